@@ -13,6 +13,7 @@ from starlette.middleware.sessions import SessionMiddleware
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from phylopower.report.numbers import megabytes
 from phylopower_backend.services.accounts import SESSION_SECONDS
 from phylopower_backend.services.core import Server
 from phylopower_backend.settings import is_loopback
@@ -113,8 +114,8 @@ class Guard:
         elif is_form and request.scope["path"].startswith("/api/v1/datasets"):
             most, allowance = self.server.limits.upload_bytes, _FORM_OVERHEAD
             setting = " (PHYLOPOWER_MAX_UPLOAD_BYTES)"
-        shown = f"{most / 2**20:,.4g} MB" if most >= 2**20 else f"{most:,} bytes"
-        refusal = HTTPException(413, f"The request is larger than the limit of {shown}{setting}.")
+        message = f"The request is larger than the limit of {megabytes(most)}{setting}."
+        refusal = HTTPException(413, message)
         room = most + allowance
         if int(request.headers.get("content-length", 0)) > room:
             raise refusal

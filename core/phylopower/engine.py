@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from phylopower import packing
 from phylopower.errors import InputError
-from phylopower.stages import TASK_SECONDS, Plan, Task, Value
+from phylopower.stages import TASK_SECONDS, Plan, Stage, Task, Value, advance
 
 _THREAD_SECONDS = 0.005  # less work is not worth handing to a thread
 
@@ -58,11 +58,7 @@ def execute(
     report = progress or (lambda _: None)
     outputs: Any = None
     number, done = 0, 0.0
-    while True:
-        try:
-            stage = plan.send(outputs)
-        except StopIteration as finished:
-            return finished.value
+    while isinstance(stage := advance(plan, outputs), Stage):
         known = done + cost(stage.tasks)
         report(Progress(stage.label, number, done, known))
         outputs = [None] * len(stage.tasks)
@@ -71,6 +67,7 @@ def execute(
             done += cost(stage.tasks[span])
             report(Progress(stage.label, number, done, known))
         number += 1
+    return stage
 
 
 def resumed_seed(resume: str | Path, drawn: int) -> int:

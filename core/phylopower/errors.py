@@ -1,6 +1,7 @@
 """The one error that a user can cause. Any other exception is a bug."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -18,3 +19,22 @@ def listing(names: Sequence[str], most: int = 5) -> str:
     """Quote the first few names for a message, and count the rest."""
     shown = ", ".join(f"'{name}'" for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+@contextmanager
+def blaming(name: str | None, key: str | None = None) -> Iterator[None]:
+    """Put a file's name before any error's message, and its spec key on an error with none."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}" if name else str(error), error.field or key) from None
+
+
+@contextmanager
+def within(key: str) -> Iterator[None]:
+    """Place an error's field under this spec key."""
+    try:
+        yield
+    except InputError as error:
+        error.field = f"{key}.{error.field}" if error.field else key
+        raise

@@ -12,12 +12,12 @@ from phylopower import engine
 from phylopower.analyses.base import Result, Spec
 from phylopower.analyses.kinds import KINDS
 from phylopower.analyses.specs import parse_spec, validated
-from phylopower.errors import InputError
+from phylopower.errors import InputError, blaming
 from phylopower.io.account import Account
 from phylopower.io.dataset import Dataset
 from phylopower.io.objects import is_path, table_source, tree_source
 from phylopower.io.reading import Reading
-from phylopower.io.source import Inputs, Source, blaming
+from phylopower.io.source import Inputs, Source
 
 AnySpec = Mapping[str, Any] | Spec | str | os.PathLike[str]
 

@@ -5,7 +5,7 @@
         draws = yield Stage("Simulating", [Task(simulate, (fit, block), 1.0) for block in blocks])
         return Result(...)
 
-A plan is pure, so its whole state is the outputs so far, and `advance` restores it by sending
+A plan is pure, so its whole state is the outputs so far, and any process restores it by sending
 them again. Hence the rules: heavy work goes in tasks, the code between stages stays light, and a
 plan raises every `InputError` that it can before its first stage.
 """
@@ -48,15 +48,12 @@ class Stage:
 Plan = Generator[Stage, Sequence[Any], Value]
 
 
-def advance(plan: Plan[Value], history: Iterable[Sequence[Any]]) -> Stage | Value:
-    """Take a fresh plan through the outputs of its finished stages, to its next stage or result."""
+def advance(plan: Plan[Value], outputs: Sequence[Any] | None = None) -> Stage | Value:
+    """Start a plan, or send it the outputs of its last stage. Gives its next stage or its value."""
     try:
-        stage = next(plan)
-        for outputs in history:
-            stage = plan.send(outputs)
+        return next(plan) if outputs is None else plan.send(outputs)
     except StopIteration as finished:
         return finished.value
-    return stage
 
 
 def together(plans: Iterable[Plan[Any]]) -> Plan[list[Any]]:
@@ -67,10 +64,10 @@ def together(plans: Iterable[Plan[Any]]) -> Plan[list[Any]]:
     while True:
         stages: dict[int, Stage] = {}
         for index, reply in replies.items():
-            try:
-                stages[index] = running[index].send(reply)
-            except StopIteration as finished:
-                values[index] = finished.value
+            if isinstance(step := advance(running[index], reply), Stage):
+                stages[index] = step
+            else:
+                values[index] = step
         if not stages:
             return values
         merged, spans = _merge(list(stages.values()))

@@ -10,7 +10,7 @@ from phylopower.analyses.base import Result
 from phylopower.analyses.kinds import KINDS
 from phylopower.analyses.specs import parse_spec
 from phylopower.engine import batches, cost
-from phylopower.stages import TASK_SECONDS, Plan, Stage
+from phylopower.stages import TASK_SECONDS, Plan, Stage, advance
 from phylopower_store import analyses, tasks
 from phylopower_store.database import Database, GoneError
 from phylopower_store.datasets import read_dataset
@@ -25,14 +25,11 @@ class _Live:
 
     plan: Plan[Result]
     parent_id: str | None
-    step: Stage | Result | None = None
-    finished: int = -1
+    step: Stage | Result
+    finished: int = 0
 
-    def send(self, outputs: Sequence[Any] | None) -> None:
-        try:
-            self.step = self.plan.send(outputs)  # type: ignore[arg-type]  # None starts it
-        except StopIteration as stop:
-            self.step = stop.value
+    def send(self, outputs: Sequence[Any]) -> None:
+        self.step = advance(self.plan, outputs)
         self.finished += 1
 
 
@@ -55,7 +52,6 @@ class Plans:
             output = packing.pack([task.run() for task in stage.tasks])
             staging.stages.append([Batch(cost(stage.tasks), output=output)])
             live.send(packing.unpack(output))
-        assert stage is not None
         return stage
 
     def preview(self, claim: Claim) -> list[Any]:
@@ -90,9 +86,8 @@ class Plans:
             raise GoneError
         spec = parse_spec(analysis.spec)
         data = read_dataset(self.database, analysis.file_ids, spec)
-        live = _Live(KINDS[spec.kind].plan(spec, data), analysis.parent_id)
-        live.send(None)
-        return live
+        plan = KINDS[spec.kind].plan(spec, data)
+        return _Live(plan, analysis.parent_id, advance(plan))
 
     def _keep(self, claim: Claim, live: _Live) -> None:
         self._kept[claim.analysis_id] = live

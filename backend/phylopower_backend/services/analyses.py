@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from fastapi import HTTPException
 
 from phylopower.analyses.base import Spec
 from phylopower.analyses.kinds import KINDS
-from phylopower.analyses.specs import named_files, parse_spec, validated, with_more_replicates
+from phylopower.analyses.specs import named_files, parse_spec, validated
 from phylopower.errors import InputError, listing
 from phylopower.io.dataset import Inputs
 from phylopower.packing import build
 from phylopower.schema import Schema
+from phylopower.stages import advance
 from phylopower_backend.services.core import Server
 from phylopower_backend.services.owned import create_once
 from phylopower_backend.services.views import NAME_LENGTH, AnalysisView, Name, Page, TimeEstimate
@@ -118,7 +119,7 @@ def add_replicates(
     server: Server, user: User, row: AnalysisRow, count: int, key: str | None
 ) -> AnalysisRow:
     """A new analysis, so that numbers which were published from this one stay as they are."""
-    spec, totals = with_more_replicates(_resubmittable(row), parse_spec(row.spec), count)
+    spec, totals = parse_spec(row.spec).with_more_replicates(_resubmittable(row), count)
     ending = f" ({' and '.join(f'{total:,}' for total in totals)} replicates)"
     stem = re.sub(r" \([\d,]+( and [\d,]+)* replicates\)$", "", row.name)
     body = spec | {"name": stem[: NAME_LENGTH - len(ending)] + ending}
@@ -226,8 +227,7 @@ def _check(database: Database, file_ids: list[str], mapping: dict[str, Any], mos
     kind, data = KINDS[spec.kind], datasets.read_dataset(database, file_ids, spec)
     seconds = float(kind.seconds(spec, data))
     if seconds <= most:
-        with suppress(StopIteration):
-            next(kind.plan(spec, data))
+        advance(kind.plan(spec, data))
     return seconds
 
 

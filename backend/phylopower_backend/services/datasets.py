@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from fastapi import HTTPException
 
 from phylopower.analyses.specs import validated
-from phylopower.errors import InputError
+from phylopower.errors import InputError, blaming
 from phylopower.io.account import READER_VERSION
 from phylopower.io.dataset import Dataset, Inputs
 from phylopower.io.reading import Reading
-from phylopower.io.source import blaming
+from phylopower.report.numbers import counted
 from phylopower_backend.services.core import Server
 from phylopower_backend.services.owned import create_once
 from phylopower_backend.services.views import NAME_LENGTH, DatasetView, Page
@@ -37,10 +37,6 @@ def page(
     )
     views = [view(refreshed(server, row)) for row in rows]
     return Page(items=views, total=total, limit=limit, offset=offset)
-
-
-def inputs(server: Server, row: DatasetRow) -> Inputs:
-    return datasets.as_inputs(datasets.load_files(server.database, [f.id for f in row.files]))
 
 
 def file_content(server: Server, row: DatasetRow, name: str) -> bytes:
@@ -126,7 +122,7 @@ def delete(server: Server, row: DatasetRow, with_analyses: bool) -> None:
     if count := datasets.remove(server.database, row.id, with_analyses):
         raise HTTPException(
             409,
-            f"This data set has {count:,} {'analysis' if count == 1 else 'analyses'}. "
+            f"This data set has {counted(count, 'analysis', 'analyses')}. "
             "To delete them with it, add with_analyses=true.",
         )
 

@@ -1,6 +1,6 @@
 """What every kind of analysis is made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -47,6 +47,12 @@ class Spec(Reading):
             )
         return replicates
 
+    def with_more_replicates(
+        self, given: Mapping[str, Any], count: int
+    ) -> tuple[dict[str, Any], list[int]]:
+        """The keys `given` for this spec, with `count` more replicates; and the distinct totals."""
+        return {**given, "replicates": self.replicates + count}, [self.replicates + count]
+
 
 class Result(Schema):
     """The keys that all results share. A result holds all that its report shows."""
@@ -65,7 +71,7 @@ class Result(Schema):
     """Text to download, by file name, such as the tree as analysed. Kept out of the JSON."""
 
     def __getitem__(self, key: str) -> Any:
-        return self.to_dict()[key]
+        return self.model_dump(mode="json", include={key})[key]
 
     def to_dict(self) -> dict[str, Any]:
         """What `phylopower run --json` prints."""

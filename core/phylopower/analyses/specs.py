@@ -8,7 +8,6 @@ from pydantic import BaseModel, ValidationError
 
 from phylopower.analyses.base import Spec
 from phylopower.analyses.kinds import KINDS
-from phylopower.analyses.shifts.shift_spec import ShiftTestSpec
 from phylopower.errors import InputError, listing
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -61,23 +60,6 @@ def explain(
         problem = problem.removeprefix("Input ").partition(", unable to")[0]
         return InputError(f"{subject} {problem}, not {_shown(fault['input'])}.", field)
     return InputError(f"{subject}: {problem}.", field)
-
-
-def with_more_replicates(
-    given: Mapping[str, Any], spec: Spec, count: int
-) -> tuple[dict[str, Any], list[int]]:
-    """The keys `given` for `spec`, with `count` more replicates; and the distinct new totals."""
-    if isinstance(spec, ShiftTestSpec) and (
-        spec.replicates is None or any(each.options.replicates is not None for each in spec.chosen)
-    ):
-        so_far = {method.name: spec.replicates_for(method) for method in spec.chosen}
-        # A method that was left uncalibrated beside the others stays so.
-        growing = {name: number for name, number in so_far.items() if number} or so_far
-        totals = {name: number + count for name, number in growing.items()}
-        own = {name: given.get(name, {}) | {"replicates": totals[name]} for name in totals}
-        return {**given, **own}, sorted(set(totals.values()))
-    total = (spec.replicates or 0) + count
-    return {**given, "replicates": total}, [total]
 
 
 def named_files(spec: Spec) -> list[str]:

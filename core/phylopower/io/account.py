@@ -30,10 +30,6 @@ def note(level: Level, topic: str, text: str, option: str | None = None) -> Note
     return Note(level=level, topic=topic, text=text, option=option)
 
 
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"1 {one}" if count == 1 else f"{count:,} {many or one + 's'}"
-
-
 class Column(Schema):
     """A column of the trait table, judged by the rows that match a tip."""
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from phylopower.errors import listing
 from phylopower.io import dating
-from phylopower.io.account import Account, Note, counted, note
+from phylopower.io.account import Account, Note, note
 from phylopower.io.names import fold, suggest
 from phylopower.io.newick import ReadTree
 from phylopower.io.reading import Reading
 from phylopower.io.table import Table
 from phylopower.io.tree_file import TreeFile
+from phylopower.report.numbers import counted
 from phylopower.trees.tree import Tree
 
 

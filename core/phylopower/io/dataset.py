@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from phylopower.errors import InputError, listing
+from phylopower.errors import InputError, blaming, listing
 from phylopower.io import matching
 from phylopower.io.account import Account, Use
 from phylopower.io.accounting import table_notes
@@ -13,7 +13,7 @@ from phylopower.io.limits import Limits
 from phylopower.io.matching import Binary, Matched
 from phylopower.io.names import fold
 from phylopower.io.reading import Reading
-from phylopower.io.source import Inputs, Source, blaming
+from phylopower.io.source import Inputs, Source
 from phylopower.io.table import Table
 from phylopower.trees.tree import Tree
 

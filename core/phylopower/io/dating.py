@@ -7,10 +7,11 @@ import numpy as np
 
 from phylopower.arrays import Bools, Ints
 from phylopower.errors import InputError, listing
-from phylopower.io.account import Note, counted, note
+from phylopower.io.account import Note, note
 from phylopower.io.names import check_distinct
 from phylopower.io.newick import ReadTree
 from phylopower.io.reading import Reading
+from phylopower.report.numbers import counted
 from phylopower.trees.tree import EXACT_SPREAD, ROUNDED_SPREAD, Tree
 
 

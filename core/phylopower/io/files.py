@@ -5,7 +5,7 @@ from typing import overload
 
 import numpy as np
 
-from phylopower.errors import InputError, listing
+from phylopower.errors import InputError, blaming, listing
 from phylopower.io import dating
 from phylopower.io.account import Account, note
 from phylopower.io.accounting import table_account, tree_account
@@ -15,7 +15,7 @@ from phylopower.io.limits import Limits
 from phylopower.io.names import Directory, binomial_synonyms, find_nodes
 from phylopower.io.newick import ReadTree
 from phylopower.io.reading import Reading, TableOptions
-from phylopower.io.source import Inputs, Source, blaming
+from phylopower.io.source import Inputs, Source
 from phylopower.io.species import on_sheet
 from phylopower.io.table import Table, read_grids
 from phylopower.io.tree_file import TreeFile

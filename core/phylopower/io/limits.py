@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from phylopower.errors import InputError
+from phylopower.report.numbers import megabytes
 
 
 def _setting(name: str, default: int) -> Any:
@@ -38,10 +39,8 @@ class Limits:
 
     def check_bytes(self, size: int, state: str = "") -> None:
         if size > self.upload_bytes:
-            most = self.upload_bytes
-            shown = f"{most / 2**20:,.4g} MB" if most >= 2**20 else f"{most:,} bytes"
             raise InputError(
-                f"The file is larger{state} than the limit of {shown} "
+                f"The file is larger{state} than the limit of {megabytes(self.upload_bytes)} "
                 "(PHYLOPOWER_MAX_UPLOAD_BYTES)."
             )
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from phylopower.arrays import Bools, Floats, Ints
 from phylopower.errors import InputError, listing
-from phylopower.io.account import Note, Use, counted, note
+from phylopower.io.account import Note, Use, note
 from phylopower.io.dating import levelled
 from phylopower.io.names import fold, fold_all, nodes_by_key
 from phylopower.io.table import Table
+from phylopower.report.numbers import counted
 from phylopower.trees.reshape import prune
 from phylopower.trees.tree import Tree
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from phylopower.io.account import Account, Column, Note, Use, counted
+from phylopower.io.account import Account, Column, Note, Use
 from phylopower.report.document import Block, Section, Table, Text
+from phylopower.report.numbers import counted
 
 _MOST_NAMES = 300
 _MOST_COLUMNS = 100

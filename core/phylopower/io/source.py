@@ -3,14 +3,13 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import charset_normalizer
 
-from phylopower.errors import InputError
+from phylopower.errors import InputError, blaming
 from phylopower.io.limits import Limits
 
 # Trees and tables hold too little prose to tell code pages apart: with more candidates, or a
@@ -85,12 +84,3 @@ def place(text: str, offset: int) -> str:
     breaks = sum(text.count(end, 0, offset) for end in "\r\n") - text.count("\r\n", 0, offset)
     column = offset - max(text.rfind(end, 0, offset) for end in "\r\n")
     return f"line {breaks + 1:,}, column {column:,}"
-
-
-@contextmanager
-def blaming(name: str | None, key: str | None = None) -> Iterator[None]:
-    """Put a file's name before any error's message, and its spec key on an error with none."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}" if name else str(error), error.field or key) from None

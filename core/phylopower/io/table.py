@@ -11,7 +11,7 @@ import numpy as np
 from phylopower.arrays import Floats
 from phylopower.errors import InputError, listing
 from phylopower.io import layout
-from phylopower.io.account import Column, Note, counted, note
+from phylopower.io.account import Column, Note, note
 from phylopower.io.cells import MISSING, mostly_numbers, read_numbers, read_states, sure_marks
 from phylopower.io.grids import WORKBOOK_STARTS, Grid, cell, delimited, sheets, unlumped
 from phylopower.io.lazy import lazy
@@ -22,6 +22,7 @@ from phylopower.io.nexus import is_nexus
 from phylopower.io.reading import TableOptions
 from phylopower.io.source import Source, decode
 from phylopower.io.species import find_species, no_shared_names
+from phylopower.report.numbers import counted
 
 _FEW_STATES = 20
 _TOP_ROWS = 20

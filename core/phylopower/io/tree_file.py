@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
-from phylopower.errors import InputError
+from phylopower.errors import InputError, blaming
 from phylopower.io.grids import WORKBOOK_STARTS
 from phylopower.io.limits import Limits
 from phylopower.io.newick import ReadTree, newick_trees, read_newick
 from phylopower.io.nexus import is_nexus, nexus_trees
 from phylopower.io.reading import Reading
-from phylopower.io.source import Source, blaming, decode
+from phylopower.io.source import Source, decode
 from phylopower.io.xml_trees import XmlTrees
 
 _XML = re.compile(r"\s*<")

@@ -4,7 +4,6 @@ A NaN statistic is a failed replicate. It is left out here; the analysis counts 
 """
 
 import math
-from typing import Literal
 
 import numpy as np
 
@@ -15,8 +14,6 @@ Z95 = 1.959963984540054
 
 # Nested models put much mass at a statistic of 0, which the searches find only to rounding.
 TIE = 1e-6
-
-Verdict = Literal["supported", "not supported, and the test had power", "this tree cannot tell"]
 
 
 class Estimate(Schema):
@@ -46,6 +43,10 @@ def share(hits: Bools) -> Estimate:
 
 def succeeded(statistics: Floats) -> Floats:
     return statistics[~np.isnan(statistics)]
+
+
+def failures(statistics: Floats) -> int:
+    return int(np.count_nonzero(np.isnan(statistics)))
 
 
 def p_value(observed: float, null: Floats) -> Estimate:

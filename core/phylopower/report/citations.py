@@ -91,14 +91,6 @@ IVES_2007 = _paper(
     56,
     "252-270",
 )
-HO_ANE_2014 = _paper(
-    "Ho, L. S. T.; Ané, C.",
-    2014,
-    "A linear-time algorithm for Gaussian and non-Gaussian trait evolution models",
-    "Systematic Biology",
-    63,
-    "397-408",
-)
 HOLM_1979 = _paper(
     "Holm, S.",
     1979,
@@ -106,6 +98,14 @@ HOLM_1979 = _paper(
     "Scandinavian Journal of Statistics",
     6,
     "65-70",
+)
+BENJAMINI_1995 = _paper(
+    "Benjamini, Y.; Hochberg, Y.",
+    1995,
+    "Controlling the false discovery rate: a practical and powerful approach to multiple testing",
+    "Journal of the Royal Statistical Society B",
+    57,
+    "289-300",
 )
 KODANDARAMAIAH_2018 = _paper(
     "Kodandaramaiah, U.; Murali, G.",
@@ -122,14 +122,6 @@ NEE_1994 = _paper(
     "Philosophical Transactions of the Royal Society of London B",
     344,
     "305-311",
-)
-STADLER_2011 = _paper(
-    "Stadler, T.",
-    2011,
-    "Simulating trees with a fixed number of extant species",
-    "Systematic Biology",
-    60,
-    "676-684",
 )
 MADDISON_2007 = _paper(
     "Maddison, W. P.; Midford, P. E.; Otto, S. P.",

@@ -6,7 +6,7 @@ Every string is plain text, which the renderers escape. The exception is text in
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from phylopower.schema import Schema
 
@@ -62,3 +62,8 @@ class Report(Schema):
     methods: str
     """A paragraph for a paper, with the settings that were used."""
     citations: list[Citation]
+
+    @field_validator("citations")
+    @classmethod
+    def _once_each(cls, cited: list[Citation]) -> list[Citation]:
+        return list({citation.key: citation for citation in cited}.values())

@@ -203,3 +203,14 @@ def share_grid(
         yaxis=axis(rows[0], type="category", showgrid=False, autorange="reversed"),
         height=140 + 44 * len(rows[1]),
     )
+
+
+def parameter_axis(name: str, values: Sequence[float]) -> dict[str, Any]:
+    """Logarithmic where the values span a wide range, if need be without an initial 0."""
+    positive = sorted(value for value in values if value > 0)
+    is_wide = len(positive) > 2 and positive[-1] > 50 * positive[0]
+    crowded = is_wide and positive[len(positive) // 2] < 0.1 * positive[-1]
+    if crowded and len(positive) >= len(values) - (len(values) > 10) and min(values) >= 0:
+        ticks = 1 if positive[-1] > 1000 * positive[0] else "D2"
+        return axis(name, type="log", dtick=ticks, tickformat="~g")
+    return axis(name)

@@ -13,6 +13,14 @@ def number(value: float | None, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
 
 
+def rough(value: float | None) -> str:
+    return number(value, 3)
+
+
+def p_number(value: float | None) -> str:
+    return number(value, 2)
+
+
 def decimals(value: float | None, places: int = 2) -> str:
     return MISSING if value is None else f"{round(value, places) + 0.0:.{places}f}"
 
@@ -34,3 +42,11 @@ def interval(estimate: Estimate, show: Callable[[float | None], str] = number) -
 def with_interval(estimate: Estimate, show: Callable[[float | None], str] = number) -> str:
     ends = interval(estimate, show)
     return show(estimate.estimate) if ends == MISSING else f"{show(estimate.estimate)} ({ends})"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"1 {one}" if count == 1 else f"{count:,} {many or one + 's'}"
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 2**20:,.4g} MB" if size >= 2**20 else f"{size:,} bytes"

@@ -57,7 +57,7 @@ def draw_tree(
     """`values` colours the branch above each node, and `pins` labels some of those branches."""
     pins = pins or {}
     scale = None
-    painting = tree.painting or Painting.of_branches([""], np.zeros(tree.n_nodes, dtype=np.int64))
+    painting = tree.regimes
     notable = list(pins)
     if values is None:
         regime = painting.at_nodes
@@ -104,8 +104,7 @@ def _rows(tree: Tree) -> list[float]:
 
 
 def _strokes(tree: Tree, rows: list[float]) -> list[Stroke]:
-    painting = tree.painting
-    assert painting is not None
+    painting = tree.regimes
     strokes = [Stroke(name=name) for name in painting.names]
     starts = np.searchsorted(painting.branch, np.arange(tree.n_nodes + 1))
     for node in range(1, tree.n_nodes):

@@ -6,7 +6,7 @@ import numpy as np
 
 from phylopower.arrays import Floats
 from phylopower.traits.branches import nearest_tips
-from phylopower.trees.tree import Painting, Tree
+from phylopower.trees.tree import Tree
 
 
 class Geometry:
@@ -18,9 +18,7 @@ class Geometry:
         self.length = tree.length / tree.height
         self.end = tree.depth / tree.height
         self.start = np.append(0.0, self.end[tree.parent[1:]])
-        self.painting = tree.painting or Painting.of_branches(
-            [""], np.zeros(tree.n_nodes, dtype=np.int64)
-        )
+        self.painting = tree.regimes
 
     @cached_property
     def _nearest(self) -> tuple[Floats, Floats]:

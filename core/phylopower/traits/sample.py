@@ -1,15 +1,14 @@
 """Models on the tips that have data: where files end and the numerics begin."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from phylopower.arrays import Bools, Floats
-from phylopower.errors import InputError, listing
+from phylopower.errors import InputError, listing, within
 from phylopower.io.dataset import Dataset, Matched
 from phylopower.traits.identifiability import check_model
 from phylopower.traits.model import Model
@@ -32,16 +31,6 @@ class Sample(NamedTuple):
     @property
     def tree(self) -> Tree:
         return replace(self.models[0].tree, painting=None)
-
-
-@contextmanager
-def within(key: str) -> Iterator[None]:
-    """Place an error's field under this spec key."""
-    try:
-        yield
-    except InputError as error:
-        error.field = f"{key}.{error.field}" if error.field else key
-        raise
 
 
 def prepare(

@@ -6,8 +6,8 @@ from phylopower.arrays import Bools, Floats, Ints
 from phylopower.trees.tree import Painting, Tree
 
 
-def prune(tree: Tree, keep: Bools) -> Tree:
-    """Keep the marked tips, and join the branches through every one-child node.
+def prune(tree: Tree, keep: Bools | slice = slice(None)) -> Tree:
+    """Keep the marked tips, by default all, and join the branches through every one-child node.
 
     The root moves to the kept tips' common ancestor. A painting keeps its changes of regime, as
     segments of the joined branches.

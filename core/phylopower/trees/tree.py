@@ -111,6 +111,11 @@ class Tree:
         spread = self.tip_spread
         return "exact" if spread < EXACT_SPREAD else "rounded" if spread < ROUNDED_SPREAD else "no"
 
+    @property
+    def regimes(self) -> Painting:
+        """The painting, or else one nameless regime."""
+        return self.painting or Painting.of_branches([""], np.zeros(self.n_nodes, dtype=np.int64))
+
     def sum_from_root(self, values: Any) -> Any:
         """For each node, the sum of `values` over its path from the root."""
         total, parent = values.tolist(), self.parent.tolist()

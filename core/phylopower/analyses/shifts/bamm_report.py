@@ -10,7 +10,14 @@ from phylopower.diversification.bamm.chains import HIGHEST_R_HAT
 from phylopower.diversification.bamm.samples import BURN_IN
 from phylopower.report.document import Block, Figure, Table, Text
 from phylopower.report.figures import INK, axis, colour, curves, figure
-from phylopower.report.numbers import MISSING, decimals, number, percent, with_interval
+from phylopower.report.numbers import (
+    MISSING,
+    decimals,
+    number,
+    percent,
+    rough,
+    with_interval,
+)
 from phylopower.report.tree_figure import tree_figure
 
 _NAMED_SHIFTS = 3
@@ -88,10 +95,7 @@ def _best(result: BammResult) -> Table:
         [
             regime.clade.name if index else "The root",
             f"{regime.clade.tips:,}",
-            *(
-                number(x, 3)
-                for x in (regime.age, regime.speciation, regime.trend, regime.extinction)
-            ),
+            *(rough(x) for x in (regime.age, regime.speciation, regime.trend, regime.extinction)),
         ]
         for index, regime in enumerate([result.root_regime, *result.best_configuration])
     ]
@@ -121,7 +125,7 @@ def _count_figure(result: BammResult) -> Figure:
 def _count_table(result: BammResult) -> Table:
     columns = result.shift_count_posterior, result.shift_count_prior, result.bayes_factors
     rows = [
-        [str(count), percent(posterior), percent(prior), number(factor, 3)]
+        [str(count), percent(posterior), percent(prior), rough(factor)]
         for count, (posterior, prior, factor) in enumerate(zip(*columns, strict=True))
         if posterior >= 0.005 or factor == 1
     ]
@@ -144,7 +148,7 @@ def _branches(options: BammOptions, result: BammResult) -> Table:
             f"{branch.clade.tips:,}",
             percent(branch.probability),
             f"{number(100 * branch.prior, 2)}%",
-            number(branch.odds_ratio, 3),
+            rough(branch.odds_ratio),
             "yes" if branch.core else "no",
         ]
         for index, branch in enumerate(result.branches)
@@ -180,7 +184,7 @@ def _rate_cells(rates: MeanRates | None) -> list[str]:
     if rates is None:
         return [MISSING] * 2
     pair = rates.speciation, rates.extinction
-    return [with_interval(rate, lambda value: number(value, 3)) for rate in pair]
+    return [with_interval(rate, rough) for rate in pair]
 
 
 def _clade_rates(result: BammResult) -> Table:
@@ -228,7 +232,7 @@ def _sensitivity(result: BammResult) -> Table:
             [
                 f"{expected:g}" + (" (used)" if expected == result.priors.expected_shifts else ""),
                 percent(shifted),
-                number(factor, 3),
+                rough(factor),
                 decimals(effect.mean_shift_count),
                 _shifts(effect.best_configuration),
                 "yes" if effect.converged else "no",

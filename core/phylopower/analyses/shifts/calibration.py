@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from phylopower.analyses.shifts.scenarios import Effect
 from phylopower.arrays import Floats
 from phylopower.montecarlo import estimates
-from phylopower.montecarlo.estimates import Estimate, Verdict
+from phylopower.montecarlo.estimates import Estimate
 from phylopower.montecarlo.histogram import Histogram, histogram
+from phylopower.montecarlo.verdict import Verdict, magnitude, most_cautious, verdict_of
 from phylopower.schema import Schema
-
-ENOUGH_POWER = 0.8
 
 
 class Null(Schema):
@@ -50,10 +47,6 @@ class Calibration(Schema):
     histogram: Histogram
 
 
-def failures(statistics: Floats) -> int:
-    return int(np.count_nonzero(np.isnan(statistics)))
-
-
 def calibrate(
     statistic: float,
     nulls: Mapping[str, tuple[str, Floats]],
@@ -69,32 +62,27 @@ def calibrate(
             label=label,
             p_value=estimates.p_value(statistic, draws),
             threshold=estimates.threshold(draws, level),
-            failed=failures(draws),
+            failed=estimates.failures(draws),
         )
         for name, (label, draws) in nulls.items()
     }
-    p_value = max((test.p_value for test in tests.values()), key=_or_infinite)
-    threshold = max((test.threshold for test in tests.values()), key=_or_infinite)
+    p_value = most_cautious(test.p_value for test in tests.values())
+    threshold = most_cautious(test.threshold for test in tests.values())
     points = {
         effect: PowerPoint(
             label=label,
             asymmetry=effect.asymmetry,
             clade_size=effect.subtree_species or None,
             power=estimates.power(draws, threshold),
-            failed=failures(draws),
+            failed=estimates.failures(draws),
         )
         for effect, (label, draws) in shifts.items()
     }
     stated = [effect for effect in shifts if effect.asymmetry == next(iter(shifts)).asymmetry]
-    weakest = min(stated, key=lambda effect: _or_infinite(points[effect].power))
+    weakest = min(stated, key=lambda effect: magnitude(points[effect].power))
     deciding, (_, shifted) = points.pop(weakest), shifts[weakest]
-    verdict: Verdict = "this tree cannot tell"
-    if _or_infinite(p_value) <= level:
-        verdict = "supported"
-    elif (deciding.power.estimate or 0) >= ENOUGH_POWER:
-        verdict = "not supported, and the test had power"
     return Calibration(
-        verdict=verdict,
+        verdict=verdict_of(p_value, deciding.power, level),
         statistic=statistic,
         replicates=len(shifted),
         p_value=p_value,
@@ -104,7 +92,3 @@ def calibrate(
         shifts=[deciding, *points.values()],
         histogram=histogram(dict(nulls.values()) | {"with the stated shift": shifted}),
     )
-
-
-def _or_infinite(value: Estimate) -> float:
-    return np.inf if value.estimate is None else value.estimate

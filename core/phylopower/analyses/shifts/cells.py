@@ -105,7 +105,7 @@ def summarise(
         base_tips=sizes_of(scores["base_tips"]),
         subtree_tips=sizes_of(scores["subtree_tips"]),
         errors={method.name: _errors(method.name, design, scores) for method in methods},
-        failed={name: np.isnan(column).sum() for name, column in converged.items()},
+        failed={name: estimates.failures(column) for name, column in converged.items()},
         unconverged={name: (column == 0).sum() for name, column in converged.items()},
     )
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from phylopower.errors import blaming
 from phylopower.io.names import find_nodes
-from phylopower.io.source import blaming
 from phylopower.schema import Schema
 from phylopower.trees.tree import Tree
 

@@ -2,84 +2,29 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import Field
 
-from phylopower.analyses.shifts.clades import Clade, clade_at
+from phylopower.analyses.shifts import medusa_report
+from phylopower.analyses.shifts.clades import clade_at
+from phylopower.analyses.shifts.medusa_options import MedusaOptions
+from phylopower.analyses.shifts.medusa_result import MedusaResult, Regime, Shift, Step
 from phylopower.analyses.shifts.method import (
     Description,
     Finding,
     Fitted,
     Method,
-    MethodResult,
-    Options,
 )
 from phylopower.analyses.shifts.scores import subtree_rates
 from phylopower.diversification.sample import Sample
-from phylopower.montecarlo.estimates import Estimate
 from phylopower.report.citations import ALFARO_2009
-from phylopower.report.document import Block, Table, Text
-from phylopower.report.numbers import decimals, number, with_interval
-from phylopower.report.tree_figure import TreeDrawing, draw_tree, tree_figure
-from phylopower.schema import Schema
+from phylopower.report.tree_figure import draw_tree
 from phylopower.stages import Plan, Stage, Task
 from phylopower.trees.tree import Painting, Tree
 
 if TYPE_CHECKING:
     from phylopower.diversification import medusa
-
-_REGIMES = {
-    "birth_death": "birth-death regimes",
-    "yule": "pure-birth regimes",
-    "mixed": "each regime pure-birth or birth-death by AIC",
-}
-
-
-class MedusaOptions(Options):
-    """Settings of the MEDUSA search."""
-
-    regimes: Literal["birth_death", "yule", "mixed"] = "birth_death"
-    """Whether regimes have extinction, have none, or have it where AIC favours that."""
-    threshold: float | None = Field(default=None, ge=0)
-    """The drop in AICc that a shift needs. By default turboMEDUSA's, which grows with the tips."""
-
-
-class Shift(Clade):
-    cut: Literal["stem", "node"]
-    """A stem cut takes the branch above the node into the new regime; a node cut does not."""
-
-
-class Regime(Schema):
-    tips: int
-    species: int
-    log_likelihood: float
-    parameters: dict[str, Estimate]
-    """`lambda` and `mu`, with profile intervals that take the shifts' places as known."""
-
-
-class Step(Schema):
-    added: Shift | None
-    removed: list[Shift]
-    log_likelihood: float
-    aicc: float
-    k: int
-
-
-class MedusaResult(MethodResult):
-    log_likelihood: float
-    aicc: float
-    k: int
-    threshold: float
-    shifts: list[Shift]
-    """From the nominal search."""
-    regimes: list[Regime]
-    """The root's, then one for each shift."""
-    steps: list[Step]
-    """The accepted models, from the one without a shift."""
-    rejected_step: Step | None
-    drawing: TreeDrawing
 
 
 class Medusa(Method[MedusaOptions, MedusaResult]):
@@ -132,26 +77,10 @@ class Medusa(Method[MedusaOptions, MedusaResult]):
         return 0.03 + 2e-4 * tips
 
     def describe(self, result: MedusaResult) -> Description:
-        count = len(result.shifts)
-        found = {0: "no shift", 1: "one shift"}.get(count, f"{count} shifts")
-        where = f", at {_place(result.shifts[0])}" if count == 1 else ""
-        nominal = f"By its own AICc threshold, MEDUSA finds {found}{where}."
-        blocks: list[Block] = [
-            Text(text=nominal),
-            tree_figure("The tree, coloured by MEDUSA's regimes.", result.drawing),
-            _regime_table(result),
-            _step_table(result),
-        ]
-        return Description(nominal, blocks)
+        return medusa_report.describe(result)
 
     def methods_text(self) -> str:
-        threshold = self.options.threshold
-        needed = "turboMEDUSA's threshold" if threshold is None else f"{threshold:g}"
-        return (
-            f"MEDUSA (Alfaro et al. 2009) added shifts stepwise, with "
-            f"{_REGIMES[self.options.regimes]}, stem and node cuts and a backward step, while "
-            f"each lowered AICc by at least {needed}."
-        )
+        return medusa_report.methods_text(self.options)
 
 
 def _first_drop(accepted: "list[medusa.Model]", rejected: "medusa.Model | None") -> float:
@@ -203,44 +132,4 @@ def _step(tree: Tree, model: "medusa.Model") -> Step:
         log_likelihood=model.log_likelihood,
         aicc=model.aicc,
         k=model.k,
-    )
-
-
-def _place(shift: Shift) -> str:
-    return f"the {'stem' if shift.cut == 'stem' else 'crown'} of {shift.name}"
-
-
-def _regime_table(result: MedusaResult) -> Table:
-    starts = [("Background", "the root", "")] + [
-        (f"Shift {i}", _place(shift), number(shift.age))
-        for i, shift in enumerate(result.shifts, start=1)
-    ]
-    return Table(
-        caption="Rates per unit of time, with 95% profile intervals. These take the shifts' places "
-        "as known, so they understate the uncertainty.",
-        columns=["Regime", "Starts at", "Crown age", "Species", "Speciation λ", "Extinction μ"],
-        rows=[
-            [*start, f"{regime.species:,}", *map(with_interval, regime.parameters.values())]
-            for start, regime in zip(starts, result.regimes, strict=True)
-        ],
-    )
-
-
-def _step_table(result: MedusaResult) -> Table:
-    steps = [(step, "yes") for step in result.steps]
-    steps += [(result.rejected_step, "no")] if result.rejected_step else []
-    return Table(
-        caption=f"The search. A step must lower AICc by {decimals(result.threshold)}.",
-        columns=["Shift added", "Removed", "Log-likelihood", "k", "AICc", "Accepted"],
-        rows=[
-            [
-                _place(step.added) if step.added else "none",
-                "; ".join(map(_place, step.removed)),
-                decimals(step.log_likelihood),
-                str(step.k),
-                decimals(step.aicc),
-                accepted,
-            ]
-            for step, accepted in steps
-        ],
     )

@@ -7,9 +7,11 @@ from pydantic import Field, field_validator
 from phylopower.analyses.base import Spec
 from phylopower.analyses.shifts.bamm import Bamm
 from phylopower.analyses.shifts.bamm_options import BammOptions
-from phylopower.analyses.shifts.bisse import Bisse, BisseOptions
+from phylopower.analyses.shifts.bisse import Bisse
+from phylopower.analyses.shifts.bisse_options import BisseOptions
 from phylopower.analyses.shifts.keys import Fraction
-from phylopower.analyses.shifts.medusa import Medusa, MedusaOptions
+from phylopower.analyses.shifts.medusa import Medusa
+from phylopower.analyses.shifts.medusa_options import MedusaOptions
 from phylopower.analyses.shifts.method import Method
 
 AnyMethod = Method[Any, Any]

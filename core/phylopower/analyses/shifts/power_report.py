@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from phylopower.analyses.shifts import power_figures as figures
-from phylopower.analyses.shifts.calibration import ENOUGH_POWER
 from phylopower.analyses.shifts.methods import AnyMethod
 from phylopower.analyses.shifts.power_spec import Cell, ShiftPowerResult, ShiftPowerSpec, Sizes
 from phylopower.montecarlo.estimates import Estimate, proportion
+from phylopower.montecarlo.verdict import ENOUGH_POWER
 from phylopower.report.citations import KODANDARAMAIAH_2018
 from phylopower.report.document import Block, Report, Section, Table, Text
 from phylopower.report.numbers import decimals, number, percent, with_interval
@@ -44,7 +44,7 @@ def describe(result: ShiftPowerResult) -> Report:
         summary=list(_summary(result)),
         sections=sections,
         methods=" ".join(_methods(result)),
-        citations=list({paper.key: paper for paper in cited}.values()),
+        citations=cited,
     )
 
 

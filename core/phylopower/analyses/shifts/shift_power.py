@@ -8,14 +8,13 @@ import numpy as np
 
 from phylopower.analyses.base import Kind
 from phylopower.analyses.shifts import export
-from phylopower.analyses.shifts.calibration import failures
 from phylopower.analyses.shifts.cells import Scores, joined, score_trees, summarise, trees
 from phylopower.analyses.shifts.power_figures import power_figures
 from phylopower.analyses.shifts.power_report import describe
 from phylopower.analyses.shifts.power_spec import Cell, Setting, ShiftPowerResult, ShiftPowerSpec
 from phylopower.diversification.design import Design
 from phylopower.io.dataset import Dataset
-from phylopower.montecarlo.estimates import threshold
+from phylopower.montecarlo.estimates import failures, threshold
 from phylopower.report.document import Block
 from phylopower.stages import Plan, Stage, Task, chunks
 

@@ -14,7 +14,14 @@ from phylopower.report import figures
 from phylopower.report.citations import KODANDARAMAIAH_2018, NEE_1994
 from phylopower.report.document import Block, Figure, Report, Section, Table, Text
 from phylopower.report.figures import Mark
-from phylopower.report.numbers import decimals, number, percent, with_interval
+from phylopower.report.numbers import (
+    counted,
+    decimals,
+    number,
+    p_number,
+    percent,
+    with_interval,
+)
 
 _MOST_POLYTOMIES = 30
 
@@ -40,7 +47,7 @@ def describe(result: ShiftTestResult) -> Report:
         summary=summary,
         sections=sections + ([account_section(result.data)] if result.data else []),
         methods=" ".join(_methods(result)),
-        citations=list({c.key: c for c in [KODANDARAMAIAH_2018, NEE_1994, *cited]}.values()),
+        citations=[KODANDARAMAIAH_2018, NEE_1994, *cited],
     )
 
 
@@ -55,7 +62,7 @@ def _verdict(
             "supported": "a shift in the speciation rate is supported",
             "this tree cannot tell": "this tree cannot tell whether the speciation rate shifts",
         }.get(calibration.verdict, f"a shift is {calibration.verdict}")
-        answer += f" (p = {number(calibration.p_value.estimate, 2)})"
+        answer += f" (p = {p_number(calibration.p_value.estimate)})"
     return f"{method.title}: {answer}. {description.caveat}".strip()
 
 
@@ -63,7 +70,7 @@ def _evidence(method: AnyMethod, calibration: Calibration | None) -> Iterator[st
     if calibration is None:
         return
     tests = " and ".join(
-        f"{number(null.p_value.estimate, 2)} against {null.label}"
+        f"{p_number(null.p_value.estimate)} against {null.label}"
         for null in calibration.nulls.values()
     )
     larger = "; the larger counts" if len(calibration.nulls) > 1 else ""
@@ -105,7 +112,7 @@ def _calibration_blocks(method: AnyMethod, calibration: Calibration) -> Iterator
         rows=[
             [
                 null.label,
-                with_interval(null.p_value, lambda p: number(p, 2)),
+                with_interval(null.p_value, p_number),
                 with_interval(null.threshold, decimals),
                 f"{null.failed:,}",
             ]
@@ -151,7 +158,7 @@ def _tree_blocks(result: ShiftTestResult) -> Iterator[Block]:
     )
     if count:
         yield Text(
-            text=f"The tree has {count:,} polytom{'y' if count == 1 else 'ies'}. {POLYTOMY_RULE} "
+            text=f"The tree has {counted(count, 'polytomy', 'polytomies')}. {POLYTOMY_RULE} "
             "If they stand for unresolved relationships, they make splits look older and more "
             "clustered than they were. That can mislead the nominal tests and the rates; the "
             "calibrated tests allow for it, since simulated trees are given the same polytomies.",

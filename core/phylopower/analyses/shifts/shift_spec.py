@@ -1,19 +1,21 @@
 """The spec and the result of `shift_test`."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from phylopower.analyses.base import Result
 from phylopower.analyses.shifts.bamm_result import BammResult
-from phylopower.analyses.shifts.bisse import BisseResult
+from phylopower.analyses.shifts.bisse_result import BisseResult
 from phylopower.analyses.shifts.clades import Clade
 from phylopower.analyses.shifts.keys import Asymmetry, SubtreeAge
-from phylopower.analyses.shifts.medusa import MedusaResult
+from phylopower.analyses.shifts.medusa_result import MedusaResult
 from phylopower.analyses.shifts.methods import AnyMethod, MethodsSpec
 from phylopower.analyses.shifts.user_sample import Richness
 from phylopower.errors import InputError
-from phylopower.montecarlo.estimates import Estimate, Verdict, fewest_replicates
+from phylopower.montecarlo.estimates import Estimate, fewest_replicates
+from phylopower.montecarlo.verdict import Verdict
 from phylopower.schema import Schema
 
 
@@ -42,6 +44,19 @@ class ShiftTestSpec(MethodsSpec):
     def replicates_for(self, method: AnyMethod) -> int:
         given: list[int | None] = [method.options.replicates, self.replicates]
         return next((count for count in given if count is not None), method.default_replicates)
+
+    def with_more_replicates(
+        self, given: Mapping[str, Any], count: int
+    ) -> tuple[dict[str, Any], list[int]]:
+        shared = all(method.options.replicates is None for method in self.chosen)
+        if shared and self.replicates is not None:
+            return super().with_more_replicates(given, count)
+        so_far = {method.name: self.replicates_for(method) for method in self.chosen}
+        # A method that was left uncalibrated beside the others stays so.
+        growing = {name: number for name, number in so_far.items() if number} or so_far
+        totals = {name: number + count for name, number in growing.items()}
+        own = {name: given.get(name, {}) | {"replicates": totals[name]} for name in totals}
+        return {**given, **own}, sorted(set(totals.values()))
 
     @property
     def asymmetries(self) -> list[float]:

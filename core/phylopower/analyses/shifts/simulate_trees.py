@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from phylopower.analyses.base import Kind, Result, Spec
 from phylopower.analyses.shifts import export
-from phylopower.analyses.shifts.bisse import trait_history
 from phylopower.analyses.shifts.cells import sizes_of
+from phylopower.analyses.shifts.history import trait_history
 from phylopower.analyses.shifts.keys import (
     Asymmetry,
     Fraction,
@@ -26,6 +26,7 @@ from phylopower.io.dataset import Dataset
 from phylopower.montecarlo.streams import stream
 from phylopower.report.citations import KODANDARAMAIAH_2018, MADDISON_2007, NEE_1994
 from phylopower.report.document import Report, Section
+from phylopower.report.numbers import counted
 from phylopower.report.tree_figure import TreeDrawing, draw_tree, tree_figure
 from phylopower.stages import Plan, Stage, Task, chunks
 from phylopower.trees.birth_death import BirthDeath, birth_death_tree
@@ -199,7 +200,7 @@ def describe(result: SimulateTreesResult) -> Report:
         caption = "The first tree, coloured by the most parsimonious history of its states."
     return Report(
         title="Simulated trees",
-        verdict=f"Simulated {spec.replicates:,} tree{'s' * (spec.replicates > 1)} of {span} tips.",
+        verdict=f"Simulated {counted(spec.replicates, 'tree')} of {span} tips.",
         summary=summary,
         sections=[Section(heading="An example", blocks=[tree_figure(caption, result.drawing)])],
         methods=f"Trees were simulated under {model} with phylopower {result.version}, seed "

@@ -46,7 +46,7 @@ def prepare(
     data: Dataset, sampling: float, with_trait: bool, trait: str | None, richness: Richness | None
 ) -> Prepared:
     tree = replace(data.tree, painting=None)
-    tree, _ = canonical(prune(tree, np.ones(tree.n_tips, dtype=bool)))
+    tree, _ = canonical(prune(tree))
     _check_dated(tree)
     tree = resolve_polytomies(tree)
     sample, matches = Sample(tree, sampling), []

@@ -8,17 +8,17 @@ import numpy as np
 from pydantic import Field
 
 from phylopower.analyses.base import Kind, Result
-from phylopower.analyses.traits import battery, wording
+from phylopower.analyses.traits import battery, comparison_report, wording
 from phylopower.analyses.traits.battery import BatterySpec, Case, Outcome, Refusal
-from phylopower.analyses.traits.comparison import verdict_of
 from phylopower.analyses.traits.specs import provenance
 from phylopower.errors import InputError, listing
 from phylopower.io.dataset import Dataset
 from phylopower.montecarlo.adjustment import ADJUSTMENTS
 from phylopower.montecarlo.estimates import Estimate, fewest_replicates
+from phylopower.montecarlo.verdict import verdict_of
 from phylopower.report import citations
 from phylopower.report.document import Report, Section, Table
-from phylopower.report.numbers import decimals, percent, with_interval
+from phylopower.report.numbers import decimals, p_number, percent, with_interval
 from phylopower.stages import Plan
 
 _METHODS = {"holm": "Holm's method", "fdr": "Benjamini and Hochberg's false discovery rate"}
@@ -82,13 +82,11 @@ def plan(spec: AcrossTraitsSpec, data: Dataset) -> Plan[AcrossTraitsResult]:
         ADJUSTMENTS[spec.adjustment](np.array([getattr(p, end) for p in raw])).tolist()
         for end in ("estimate", "low", "high")
     ]
-    traits = [
-        TraitOutcome(
-            **dict(outcome) | {"verdict": verdict_of(value, outcome.deciding_power, spec)},
-            adjusted_p_value=Estimate(estimate=value, low=low, high=high),
-        )
-        for outcome, value, low, high in zip(outcomes, *adjusted, strict=True)
-    ]
+    traits = []
+    for outcome, value, low, high in zip(outcomes, *adjusted, strict=True):
+        p_value = Estimate(estimate=value, low=low, high=high)
+        outcome.verdict = verdict_of(p_value, outcome.deciding_power, spec.level, spec.target_power)
+        traits.append(TraitOutcome(**dict(outcome), adjusted_p_value=p_value))
     matches = []
     for case in cases:
         with suppress(InputError):  # it stands among the untested
@@ -115,10 +113,10 @@ def _table(traits: Sequence[Outcome]) -> Table:
                 each.name,
                 f"{each.tips:,}",
                 decimals(each.delta),
-                with_interval(each.deciding_p_value, wording.p_number),
+                with_interval(each.deciding_p_value, p_number),
                 with_interval(each.deciding_power, percent),
                 *(
-                    [with_interval(each.adjusted_p_value, wording.p_number), each.verdict]
+                    [with_interval(each.adjusted_p_value, p_number), each.verdict]
                     if isinstance(each, TraitOutcome)
                     else ["", ""]
                 ),
@@ -149,10 +147,10 @@ def describe(result: AcrossTraitsResult) -> Report:
         sentences,
         [Section(heading="Across traits", blocks=blocks)],
         [
-            wording.test_methods(spec, traits[0].calibrated_p_value is not None),
+            comparison_report.test_methods(spec, traits[0].calibrated_p_value is not None),
             f"We adjusted the {len(traits):,} p-values by {_METHODS[spec.adjustment]}.",
         ],
-        [citations.HOLM_1979] if spec.adjustment == "holm" else [],
+        [citations.HOLM_1979 if spec.adjustment == "holm" else citations.BENJAMINI_1995],
     )
 
 

@@ -6,16 +6,17 @@ from typing import Literal, get_args
 import numpy as np
 
 from phylopower.analyses.base import Kind, Result
-from phylopower.analyses.traits import battery, wording
+from phylopower.analyses.traits import battery, comparison_report, wording
 from phylopower.analyses.traits.battery import BatterySpec, Case, Outcome, Refusal
 from phylopower.analyses.traits.specs import provenance
 from phylopower.arrays import Floats
 from phylopower.io.dataset import Dataset
-from phylopower.montecarlo.estimates import Estimate, Verdict, proportion
+from phylopower.montecarlo.estimates import Estimate, proportion
 from phylopower.montecarlo.histogram import histogram
+from phylopower.montecarlo.verdict import Verdict
 from phylopower.report import figures
 from phylopower.report.document import Block, Report, Section, Table
-from phylopower.report.numbers import interval, number, percent, with_interval
+from phylopower.report.numbers import interval, number, p_number, percent, with_interval
 from phylopower.stages import Plan
 
 _NAMES = {"delta": "δ", "p_value": "p-value"}
@@ -123,7 +124,7 @@ def describe(result: AcrossTreesResult) -> Report:
     count = "all" if agreeing == len(trees) else f"{agreeing:,} of"
     sentences = [
         f"For {pair}, the verdict is '{result.verdict}' on {count} {len(trees):,} trees.",
-        f"On 95% of the trees, p runs from {interval(result.spread['p_value'], wording.p_number)}.",
+        f"On 95% of the trees, p runs from {interval(result.spread['p_value'], p_number)}.",
     ]
     if len(trees) == 1:
         sentences = [f"For {pair}, the verdict is '{result.verdict}', but on a single tree."]
@@ -155,7 +156,7 @@ def describe(result: AcrossTreesResult) -> Report:
         sentences,
         [Section(heading="Across trees", blocks=blocks)],
         [
-            wording.test_methods(spec, trees[0].calibrated_p_value is not None),
+            comparison_report.test_methods(spec, trees[0].calibrated_p_value is not None),
             f"We did so on each of {len(trees):,} trees, pruning and painting each anew.",
         ],
     )

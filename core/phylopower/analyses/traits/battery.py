@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from phylopower.analyses.traits import wording
+from phylopower.analyses.traits import comparison_report, wording
 from phylopower.analyses.traits.comparison import Comparison, Effect
 from phylopower.analyses.traits.specs import PairSpec, VerdictSpec
 from phylopower.analyses.traits.study import Study, one_pair
 from phylopower.engine import execute
 from phylopower.errors import InputError
 from phylopower.io.dataset import Dataset, Inputs
-from phylopower.montecarlo.estimates import Estimate, Verdict
+from phylopower.montecarlo.estimates import Estimate
+from phylopower.montecarlo.verdict import Verdict
 from phylopower.report.document import Block, Table
 from phylopower.schema import Schema
 from phylopower.stages import Plan, Stage, Task, chunks
@@ -145,4 +146,8 @@ def troubles(outcomes: Sequence[Outcome], refusals: Sequence[Refusal], what: str
 
 def power_basis(outcomes: Sequence[Outcome]) -> str:
     effect = outcomes[0].effect
-    return f"at {wording.effect_name(effect, bare=True)}" if effect else "at the fitted values"
+    return (
+        f"at {comparison_report.effect_name(effect, bare=True)}"
+        if effect
+        else "at the fitted values"
+    )

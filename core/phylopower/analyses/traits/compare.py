@@ -3,7 +3,7 @@
 from typing import Literal
 
 from phylopower.analyses.base import Kind, Result
-from phylopower.analyses.traits import wording
+from phylopower.analyses.traits import comparison_report, fit_report, wording
 from phylopower.analyses.traits.comparison import Comparison
 from phylopower.analyses.traits.fits import Fit
 from phylopower.analyses.traits.specs import PairSpec, VerdictSpec, provenance
@@ -42,20 +42,25 @@ def seconds(spec: CompareSpec, data: Dataset) -> float:
 
 def describe(result: CompareResult) -> Report:
     spec = result.spec
-    test = [wording.delta_figure(result), wording.test_table(result)]
+    test = [comparison_report.delta_figure(result), comparison_report.test_table(result)]
     return wording.trait_report(
         result,
         spec,
         f"{result.null} against {result.alternative}: {wording.trait_name(result, spec)}",
-        [wording.verdict_sentence(result), *wording.comparison_summary(result, spec)],
         [
-            Section(heading="The test", blocks=test),
-            Section(heading="Information criteria", blocks=[wording.criteria_table(result)]),
-            *wording.fit_sections(result.fits),
+            comparison_report.verdict_sentence(result),
+            *comparison_report.comparison_summary(result, spec),
         ],
         [
-            wording.test_methods(spec, result.calibrated_p_value is not None),
-            wording.interval_methods(spec),
+            Section(heading="The test", blocks=test),
+            Section(
+                heading="Information criteria", blocks=[comparison_report.criteria_table(result)]
+            ),
+            *fit_report.fit_sections(result.fits),
+        ],
+        [
+            comparison_report.test_methods(spec, result.calibrated_p_value is not None),
+            fit_report.interval_methods(spec),
         ],
     )
 

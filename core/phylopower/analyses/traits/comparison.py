@@ -11,8 +11,9 @@ from phylopower.analyses.traits.specs import VerdictSpec
 from phylopower.arrays import Floats
 from phylopower.errors import InputError, listing
 from phylopower.montecarlo import estimates
-from phylopower.montecarlo.estimates import TIE, Estimate, Verdict
+from phylopower.montecarlo.estimates import TIE, Estimate
 from phylopower.montecarlo.histogram import Histogram, histogram
+from phylopower.montecarlo.verdict import Verdict, most_cautious, verdict_of
 from phylopower.schema import Schema
 from phylopower.traits.model import Model
 
@@ -122,14 +123,6 @@ def delta_histogram(labels: Sequence[str], null: Floats, alternative: Floats) ->
     return histogram({f"Under {labels[0]}": null, f"Under {labels[1]}": alternative})
 
 
-def verdict_of(p_value: float | None, power: Estimate, spec: VerdictSpec) -> Verdict:
-    if p_value is not None and p_value <= spec.level * (1 + 1e-9):
-        return "supported"
-    if (power.estimate or 0.0) >= spec.target_power:
-        return "not supported, and the test had power"
-    return "this tree cannot tell"
-
-
 def compare(
     spec: VerdictSpec,
     models: Sequence[Model],
@@ -140,7 +133,7 @@ def compare(
     """`models` and `labels` are the null's, then the alternative's."""
     deciding = cutoff = estimates.threshold(deltas.null, spec.level)
     others = [*(deltas.rivals or ()), *([] if deltas.effect is None else [deltas.effect])]
-    failures = [deltas.null], [deltas.alternative], others
+    groups = [deltas.null], [deltas.alternative], others
     result = Comparison(
         null=labels[0],
         alternative=labels[1],
@@ -152,25 +145,25 @@ def compare(
         alternative_can_win=bool(np.any(deltas.alternative > TIE)),
         criteria=_criteria(models, deltas),
         failed={
-            name: sum(int(np.isnan(values).sum()) for values in group)
-            for name, group in zip(("null", "alternative", "other"), failures, strict=True)
+            name: sum(map(estimates.failures, group))
+            for name, group in zip(("null", "alternative", "other"), groups, strict=True)
         },
         histogram=delta_histogram(labels, deltas.null, deltas.alternative),
     )
     if deltas.rivals is not None:
         nulls = [deltas.null, *deltas.rivals]
-        p_values = [estimates.p_value(deltas.observed, null) for null in nulls]
-        cutoffs = [estimates.threshold(null, spec.level) for null in nulls]
-        deciding = max(
-            cutoffs, key=lambda each: math.inf if each.estimate is None else each.estimate
+        deciding = most_cautious(estimates.threshold(null, spec.level) for null in nulls)
+        result.calibrated_p_value = most_cautious(
+            estimates.p_value(deltas.observed, null) for null in nulls
         )
-        result.calibrated_p_value = max(p_values, key=lambda each: each.estimate or 0.0)
         result.calibrated_threshold = deciding
         result.calibrated_power = estimates.power(deltas.alternative, deciding)
     if deltas.effect is not None and effect_size is not None:
         result.effect = _effect(models[1], effect_size)
         result.power_at_effect = estimates.power(deltas.effect, deciding)
-    result.verdict = verdict_of(result.deciding_p_value.estimate, result.deciding_power, spec)
+    result.verdict = verdict_of(
+        result.deciding_p_value, result.deciding_power, spec.level, spec.target_power
+    )
     return result
 
 

@@ -19,7 +19,7 @@ from phylopower.analyses.traits.specs import provenance
 from phylopower.io.dataset import Dataset
 from phylopower.montecarlo.estimates import Estimate
 from phylopower.report.document import Report, Section
-from phylopower.report.numbers import number, percent, with_interval
+from phylopower.report.numbers import number, percent, rough, with_interval
 from phylopower.schema import Schema
 from phylopower.stages import Plan
 
@@ -127,7 +127,7 @@ def _sentence(result: DetectableEffectResult, found: Detectable, curve: Curve) -
             f"{found.tree}: power is over {target} already at {name} = "
             f"{number(result.searched[0])}, where the models differ in other ways."
         )
-    effect = with_interval(found.effect, lambda value: number(value, 3))
+    effect = with_interval(found.effect, rough)
     sentence = f"{found.tree}: the weakest effect detected with {target} power is {name} = {effect}"
     if found.half_life_share:
         sentence += f", a half-life of {number(found.half_life_share.estimate, 2)} times its height"

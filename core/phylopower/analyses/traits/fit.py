@@ -3,7 +3,7 @@
 from typing import Literal
 
 from phylopower.analyses.base import Kind, Result
-from phylopower.analyses.traits import wording
+from phylopower.analyses.traits import fit_report, wording
 from phylopower.analyses.traits.fits import Fit
 from phylopower.analyses.traits.specs import SetSpec, provenance
 from phylopower.analyses.traits.study import Study, replicate_table
@@ -48,8 +48,8 @@ def describe(result: FitResult) -> Report:
         spec,
         f"Models of {wording.trait_name(result, spec)}",
         sentences,
-        wording.fit_sections(result.fits),
-        [wording.interval_methods(spec)],
+        fit_report.fit_sections(result.fits),
+        [fit_report.interval_methods(spec)],
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from phylopower.analyses.base import Kind, Result
-from phylopower.analyses.traits import wording
+from phylopower.analyses.traits import comparison_report, fit_report, wording
 from phylopower.analyses.traits.comparison import Comparison
 from phylopower.analyses.traits.fits import CRITERIA, Fit, penalties
 from phylopower.analyses.traits.specs import MOST_MODELS, SetSpec, VerdictSpec, provenance
@@ -18,7 +18,7 @@ from phylopower.io.dataset import Dataset
 from phylopower.montecarlo.estimates import TIE, Estimate, share
 from phylopower.report import figures
 from phylopower.report.document import Block, Report, Section, Table
-from phylopower.report.numbers import decimals, percent, with_interval
+from phylopower.report.numbers import decimals, p_number, percent, with_interval
 from phylopower.stages import Plan
 from phylopower.traits.model import Model
 from phylopower.traits.observed import Observed
@@ -129,7 +129,8 @@ def _sentences(result: ModelSetResult) -> list[str]:
     else:
         sentences = [f"{result.selected} is the simplest model that no test rejects."]
     sentences += map(
-        wording.verdict_sentence, result.comparisons if len(result.comparisons) < 5 else own
+        comparison_report.verdict_sentence,
+        result.comparisons if len(result.comparisons) < 5 else own,
     )
     if best != result.selected:
         untested = (
@@ -150,7 +151,7 @@ def describe(result: ModelSetResult) -> Report:
                 test.null,
                 test.alternative,
                 decimals(test.delta),
-                with_interval(test.deciding_p_value, wording.p_number),
+                with_interval(test.deciding_p_value, p_number),
                 with_interval(test.calibrated_power or test.power, percent),
                 test.verdict,
             ]
@@ -161,7 +162,7 @@ def describe(result: ModelSetResult) -> Report:
     tests = [
         table,
         *wording.failures(failed),
-        *map(wording.delta_figure, result.comparisons[:_MOST_DRAWN]),
+        *map(comparison_report.delta_figure, result.comparisons[:_MOST_DRAWN]),
     ]
     confusion: list[Block] = [
         figures.share_grid(
@@ -182,12 +183,14 @@ def describe(result: ModelSetResult) -> Report:
             Section(
                 heading="Information criteria", blocks=confusion + wording.failures(result.failed)
             ),
-            *wording.fit_sections(result.fits),
+            *fit_report.fit_sections(result.fits),
         ],
         [
             _STRATEGIES[spec.strategy],
-            wording.test_methods(spec, any(test.calibrated_p_value for test in result.comparisons)),
-            wording.interval_methods(spec),
+            comparison_report.test_methods(
+                spec, any(test.calibrated_p_value for test in result.comparisons)
+            ),
+            fit_report.interval_methods(spec),
         ],
     )
 

@@ -67,10 +67,6 @@ def experiment(
     return Experiment(models, source, values, (Refit(0), Refit(1)), count, seed, (*key, source))
 
 
-def failed(deltas: Floats) -> int:
-    return int(np.isnan(deltas).sum())
-
-
 def curves(
     spec: PlanningSpec,
     truths: Truths,
@@ -99,7 +95,9 @@ def curves(
             by_point.append([next(deltas) for _ in values[number]])
             points = [
                 Point(
-                    value=value, power=estimates.power(each, curve.threshold), failed=failed(each)
+                    value=value,
+                    power=estimates.power(each, curve.threshold),
+                    failed=estimates.failures(each),
                 )
                 for value, each in zip(values[number], by_point[-1], strict=True)
             ]
@@ -118,7 +116,7 @@ def _bare_curve(setting: Setting, null: Floats, level: float) -> Curve:
         tips=setting.models[0].tree.n_tips,
         distortion=setting.distortion,
         threshold=estimates.threshold(null, level),
-        failed=failed(null),
+        failed=estimates.failures(null),
         points=[],
     )
 
@@ -157,7 +155,7 @@ def power_figure(
         figures.Mark(f"{spec.target_power:.0%} power", spec.target_power, "dash"),
         figures.Mark(f"Level ({percent(spec.level)})", spec.level, "dot"),
     ]
-    xaxis = wording.parameter_axis(x_title, sorted({x for line in lines.values() for x, _ in line}))
+    xaxis = figures.parameter_axis(x_title, sorted({x for line in lines.values() for x, _ in line}))
     return figures.curves(caption, lines, xaxis, figures.share_axis("Power"), marks)
 
 

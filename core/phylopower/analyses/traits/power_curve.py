@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from phylopower.analyses.base import Kind, Result
-from phylopower.analyses.traits import power, truth, wording
+from phylopower.analyses.traits import fit_report, power, truth, wording
 from phylopower.analyses.traits.effect_path import (
     STEPS,
     before_fitting,
@@ -133,7 +133,7 @@ def describe(result: PowerCurveResult) -> Report:
         ],
         [
             Section(heading="Power", blocks=blocks),
-            wording.painting_section([(spec.alternative.label, result.painting)]),
+            fit_report.painting_section([(spec.alternative.label, result.painting)]),
         ],
         [power.curve_methods(spec), *settings],
     )

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from phylopower.analyses.base import Kind, Result
-from phylopower.analyses.traits import truth, wording
+from phylopower.analyses.traits import fit_report, truth, wording
 from phylopower.analyses.traits.fits import PaintingAccount, painting_account
 from phylopower.analyses.traits.specs import TraitSpec, provenance
 from phylopower.arrays import Floats
@@ -17,7 +17,7 @@ from phylopower.montecarlo.estimates import Estimate, share
 from phylopower.montecarlo.histogram import Histogram, histogram
 from phylopower.report import figures
 from phylopower.report.document import Block, Figure, Report, Section, Table
-from phylopower.report.numbers import interval, number, percent, with_interval
+from phylopower.report.numbers import interval, number, percent, rough, with_interval
 from phylopower.schema import Schema
 from phylopower.stages import Plan
 from phylopower.traits import coverage
@@ -176,9 +176,9 @@ def describe(result: RecoveryResult) -> Report:
     name = min(result.parameters, key=lambda name: name in ("sigma2", "root", "theta"))
     first = result.parameters[name]
     sentences = [
-        f"On these {result.tips:,} tips, a true {name} of {number(first.truth, 3)} is estimated as "
-        f"{number(first.mean, 3)} on average; 95% of the estimates run from "
-        f"{interval(first.median, lambda value: number(value, 3))}.",
+        f"On these {result.tips:,} tips, a true {name} of {rough(first.truth)} is estimated as "
+        f"{rough(first.mean)} on average; 95% of the estimates run from "
+        f"{interval(first.median, rough)}.",
         *(
             f"{percent(each.on_bound.estimate)} of the estimates of {name} lie on a bound."
             for name, each in result.parameters.items()
@@ -207,8 +207,8 @@ def describe(result: RecoveryResult) -> Report:
                 name,
                 number(each.truth),
                 number(each.mean),
-                f"{number(each.bias, 3)} ± {number(each.standard_error, 2)}",
-                with_interval(each.median, lambda value: number(value, 3)),
+                f"{rough(each.bias)} ± {number(each.standard_error, 2)}",
+                with_interval(each.median, rough),
                 with_interval(each.on_bound, percent),
                 with_interval(each.coverage, percent),
             ]
@@ -223,7 +223,7 @@ def describe(result: RecoveryResult) -> Report:
         sentences,
         [
             Section(heading="Estimates", blocks=[table, *wording.failures(result.failed), *drawn]),
-            wording.painting_section([(result.model, result.painting)]),
+            fit_report.painting_section([(result.model, result.painting)]),
         ],
         [
             truth.stated(result.model, result.simulated_at),

@@ -21,7 +21,7 @@ from phylopower.montecarlo import estimates
 from phylopower.montecarlo.estimates import Estimate
 from phylopower.montecarlo.streams import stream
 from phylopower.report.document import Block, Figure, Report, Section, Table
-from phylopower.report.numbers import number, percent, with_interval
+from phylopower.report.numbers import number, percent, rough, with_interval
 from phylopower.stages import Plan, Stage, Task
 from phylopower.traits.identifiability import check_model
 from phylopower.traits.model import Model
@@ -114,7 +114,7 @@ def _try_tree(spec: SpeciesNeededSpec, truths: Truths, tips: int, number: int) -
     ]
     null, alternative = (delta(draws, 0, 1) for draws in execute(run_experiments("", designs)))
     found = estimates.power(alternative, estimates.threshold(null, spec.level))
-    return found.estimate or 0.0, power.failed(null) + power.failed(alternative)
+    return found.estimate or 0.0, estimates.failures(null) + estimates.failures(alternative)
 
 
 def _tree_seconds(spec: SpeciesNeededSpec, sample: Sample, tips: int) -> float:
@@ -203,7 +203,7 @@ def _figure(spec: SpeciesNeededSpec, points: Sequence[Point]) -> Figure:
 def describe(result: SpeciesNeededResult) -> Report:
     spec, last = result.spec, result.points[-1]
     target = f"{spec.target_power:.0%} power"
-    needed = with_interval(result.species, lambda value: number(value, 3))
+    needed = with_interval(result.species, rough)
     sentences = [f"On {result.trees}, it takes {needed} species to reach {target}."]
     if result.species.estimate == result.points[0].value:
         sentences = [

@@ -12,6 +12,7 @@ from phylopower.io.dataset import Dataset, Matched
 from phylopower.io.names import fold
 from phylopower.io.newick import write_newick
 from phylopower.montecarlo.estimates import fewest_replicates
+from phylopower.montecarlo.verdict import ENOUGH_POWER
 from phylopower.traits.sample import Sample, prepare
 from phylopower.traits.spec import ModelSpec, half_life_as_alpha
 from phylopower.trees.tree import Tree
@@ -66,7 +67,7 @@ class TraitSpec(Spec):
 class TestSpec(TraitSpec):
     level: float = Field(default=0.05, gt=0, le=0.5)
     """The test's false-positive rate."""
-    target_power: float = Field(default=0.8, gt=0, lt=1)
+    target_power: float = Field(default=ENOUGH_POWER, gt=0, lt=1)
     """The power that counts as enough."""
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phylopower.analyses.traits import comparison, wording
+from phylopower.analyses.traits import comparison, comparison_report
 from phylopower.analyses.traits.comparison import Comparison, Deltas
 from phylopower.analyses.traits.fits import Fit, fit_result, painting_account, percentile_intervals
 from phylopower.analyses.traits.specs import TraitSpec, VerdictSpec, labels_of
@@ -231,7 +231,7 @@ class Study:
             np.empty(0) if draws["fit", i] is None else delta(draws["fit", i], *pair) for i in pair
         ]
         bins = comparison.delta_histogram([self.labels[index] for index in pair], *so_far)
-        return [wording.growing_histograms(bins, _observed_delta(observed, pair))]
+        return [comparison_report.growing_histograms(bins, _observed_delta(observed, pair))]
 
 
 def delta(draws: Draws, null: int, alternative: int) -> Floats:

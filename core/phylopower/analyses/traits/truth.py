@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from phylopower.arrays import Floats
+from phylopower.errors import within
 from phylopower.report.numbers import number
 from phylopower.stages import Plan, Stage
 from phylopower.traits.model import Model
 from phylopower.traits.observed import observation
-from phylopower.traits.sample import Sample, simulation_values, within
+from phylopower.traits.sample import Sample, simulation_values
 
 
 def fitted_values(
@@ -46,8 +47,8 @@ def carried(values: Floats, source: Model, target: Model) -> Floats:
     return np.array([np.clip(p.to_standard(given[p.name]), *p.possible) for p in target.parameters])
 
 
-def stated(label: str, values: Mapping[str, float], leaving_out: str = "") -> str:
-    shown = [f"{name} = {number(value)}" for name, value in values.items() if name != leaving_out]
+def stated(label: str, values: Mapping[str, float]) -> str:
+    shown = [f"{name} = {number(value)}" for name, value in values.items()]
     return f"{label} was simulated at {', '.join(shown)}."
 
 

@@ -7,8 +7,9 @@ from phylopower import library
 from phylopower.analyses.kinds import KINDS
 from phylopower.io.newick import write_newick
 from phylopower.packing import TaskPacker, pack, run_packed, unpack
-from phylopower.stages import Stage, advance
+from phylopower.stages import Stage
 from tests import trait_cases as cases
+from tests.plans import replayed
 
 TREE = cases.painted(cases.yule(24))
 BM, OU = {"model": "BM"}, {"model": "OU"}
@@ -39,7 +40,7 @@ def test_a_kind_runs_from_stored_stages_and_reports_from_its_stored_result(name)
     kind, (spec, data), history = KINDS[name], library.load(given | SPECS[name]), []
     assert 0 < kind.seconds(spec, data) < 5
     blocks = []
-    while isinstance(step := advance(kind.plan(spec, data), history), Stage):
+    while isinstance(step := replayed(kind.plan(spec, data), history), Stage):
         packer = TaskPacker()
 
         def part(key, packer=packer):

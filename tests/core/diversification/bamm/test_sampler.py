@@ -14,7 +14,7 @@ from phylopower.diversification.bamm.rates import branch_rates
 from phylopower.diversification.bamm.segments import pilot, segment
 from phylopower.engine import execute
 from phylopower.io.newick import parse_newick
-from phylopower.stages import Stage, advance
+from phylopower.stages import Stage
 from phylopower.trees.birth_death import birth_death_tree
 from tests.core.diversification.bamm.helpers import (
     REFERENCE_TREES,
@@ -23,6 +23,7 @@ from tests.core.diversification.bamm.helpers import (
     usual_model,
 )
 from tests.oracles import bamm as oracle
+from tests.plans import replayed
 from tests.shared import shared
 
 TINY = parse_newick("((((a:0.1,b:0.1):0.1,c:0.2):0.6,d:0.8):0.2,e:1);")
@@ -150,7 +151,7 @@ def test_it_runs_on_until_it_has_converged_and_otherwise_says_so():
 def test_stored_stages_give_the_same_samples_and_do_not_grow():
     model, history, sizes = usual_model(small_tree()), [], []
     schedule = Schedule(2, 100, 1, 51_200, 10**6)
-    while isinstance(stage := advance(sample_posterior(model, schedule, 4), history), Stage):
+    while isinstance(stage := replayed(sample_posterior(model, schedule, 4), history), Stage):
         content = packing.pack([(task.function, task.arguments) for task in stage.tasks])
         stored = packing.run_packed(content, None)
         history.append(packing.unpack(stored))

@@ -1,0 +1,43 @@
+"""BiSSE's keys in a spec."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from phylopower.analyses.shifts.keys import Fraction
+from phylopower.analyses.shifts.method import (
+    Options,
+)
+from phylopower.errors import InputError
+
+
+class BisseOptions(Options):
+    """Settings of the BiSSE fits."""
+
+    approach: int = Field(default=1, ge=1, le=3)
+    """The test that is calibrated: 1 compares the best models with and without equal speciation
+    rates, 2 compares V with III, and 3 compares VIII with VI."""
+    root: Literal["weighted", "flat", "equilibrium", "given"] = "weighted"
+    """How the root's two states are weighted: by their likelihoods, equally, by the process's
+    equilibrium, or by `root_probabilities`."""
+    root_probabilities: list[Annotated[float, Field(ge=0)]] | None = Field(
+        default=None, min_length=2, max_length=2
+    )
+    """Of state 0 and state 1, for a given root."""
+    condition_on_survival: bool = True
+    """Condition on both of the root's lineages having sampled descendants."""
+    sampling: list[Fraction] | None = Field(default=None, min_length=2, max_length=2)
+    """The shares of state 0 and of state 1 species that are in the tree, where they differ."""
+
+    @property
+    def test(self) -> str:
+        return f"bisse_{self.approach}"
+
+    @model_validator(mode="after")
+    def _check_root(self) -> Self:
+        key = "root_probabilities"
+        if (self.root == "given") != (self.root_probabilities is not None):
+            raise InputError(f"The root 'given' and '{key}' go together.", key)
+        if self.root_probabilities and abs(sum(self.root_probabilities) - 1) > 1e-6:
+            raise InputError("The two root probabilities must add up to 1.", key)
+        return self
