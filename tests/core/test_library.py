@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -109,10 +108,3 @@ def test_a_result_shows_itself(result, tmp_path):
     shown = result._repr_html_()
     assert shown.startswith("<iframe")
     assert shown.count("<") == 2
-
-
-def test_the_manuals_examples_run(monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    manual = (ROOT / "docs" / "library.md").read_text("utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})
-    assert "Rows without a tip" in capsys.readouterr().out

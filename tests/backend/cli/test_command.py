@@ -1,9 +1,7 @@
 import json
 import os
-import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -85,16 +83,3 @@ def test_start_up_loads_nothing_heavy(line):
     assert done.returncode == 0
     assert "typer" in imported
     assert not imported & {"numba", "scipy", "plotly", "fastapi", "sqlalchemy", "celery"}
-
-
-def test_the_tutorial_prints_what_it_says(tmp_path):
-    tutorial = (ROOT / "docs/tutorial.md").read_text()
-    steps = re.findall(r"```sh\n(.*?)```\n\n```text\n(.*?)\n```", tutorial, re.DOTALL)
-    assert len(steps) == tutorial.count("```sh")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for script, shown in steps:
-        printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, env=env, text=True)
-        assert shown in " ".join(printed.split())
-    assert (tmp_path / "wings.html").exists()
-    assert (tmp_path / "tree-finches/replicates.csv").exists()

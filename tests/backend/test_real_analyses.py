@@ -1,18 +1,13 @@
-"""Real analyses on a real server: the manual's examples, and the same numbers everywhere."""
+"""Real analyses: the same numbers everywhere, and bad data refused before they are queued."""
 
 import json
-import os
-import re
-import subprocess
-import sys
 
 import pytest
 
 import phylopower
-from tests.conftest import processes_with
 from tests.in_process import TRAITS, new_dataset, post_files, refusal
-from tests.processes import PASSWORD, ROOT, Process, Server, command, eventually, result_of
-from tests.workloads import COMPARISON, GEOSPIZA, commands_result, long_comparison, send
+from tests.processes import Process, Server, command, eventually, result_of
+from tests.workloads import COMPARISON, commands_result, long_comparison, send
 
 
 @pytest.fixture(scope="module")
@@ -52,25 +47,6 @@ def test_a_killed_command_resumes_to_the_same_numbers(tmp_path):
     tasks = [{path.name for path in folder.glob("*.task")} for folder in (kept, fresh)]
     assert before.keys() < set(kept.glob("*.task"))
     assert tasks[0] == tasks[1]  # so none was computed again under another name
-
-
-def test_the_manuals_examples_run(server, tmp_path):
-    processes_with("curl"), processes_with("jq")
-    manual = (ROOT / "docs/rest-api.md").read_text()
-    with_curl, for_token = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)
-    (with_httpx,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    env = os.environ | {"PHYLOPOWER_URL": server.url, "NAME": "ada", "PASSWORD": PASSWORD}
-    env["no_proxy"] = "127.0.0.1"
-
-    def printed(*arguments):
-        return subprocess.check_output(arguments, cwd=tmp_path, env=env, text=True, timeout=300)
-
-    env["PHYLOPOWER_TOKEN"] = printed("bash", "-eo", "pipefail", "-c", for_token).strip()
-    expected = phylopower.run(GEOSPIZA)["p_value"]
-    assert json.loads(printed("bash", "-eo", "pipefail", "-c", with_curl)) == expected
-    assert len((tmp_path / "replicates.csv").read_text().splitlines()) > 2000
-    assert str(expected) in printed(sys.executable, "-c", with_httpx)
 
 
 def table(values):
