@@ -1,19 +1,18 @@
 // Draws the part of a tree that is in view. The work grows with the pixels, not with the tips.
 
 import { count } from "../dom.js";
+import { Radial, Rectangular, STEM } from "./projections.js";
 
 const [INK, FAINT, GRID, FOUND] = ["#1f2933", "#7b8794", "#e4e8ec", "#ffe08a"];
 const DASHES = [[], [6, 3], [2, 2], [6, 2, 2, 2]];
-const LEFT = 18;
-export const MARGIN = 26; // above and below the tips, for the scales
-export const NAMED_ROW = 10; // the thinnest row whose tip is named
 const REACH = 14; // how near a click must be to a branch
 
 const short = (value) => String(Number(value.toPrecision(3)));
 
 export class TreeCanvas {
-  rowHeight = 1;
-  scroll = 0;
+  radial = false;
+  rowHeight = 1; // at the rim, if the view is radial
+  scroll = { x: 0, y: 0 };
   from = 0; // the depth at the left edge, as a share of the height
   trait = null; // { values: by node, levels } or { values, low, high }
   found = new Set();
@@ -22,7 +21,7 @@ export class TreeCanvas {
 
   constructor(canvas, layout, regimes, colours) {
     Object.assign(this, { canvas, layout, regimes, colours, pen: canvas.getContext("2d") });
-    this.longestName = layout.tips.reduce((most, tip) => Math.max(most, layout.labels[tip].length), 8);
+    this.nameWidth = 12 + 7.2 * layout.tips.reduce((most, tip) => Math.max(most, layout.labels[tip].length), 8);
   }
 
   resize(width, height) {
@@ -35,110 +34,103 @@ export class TreeCanvas {
     return this.colours[index % this.colours.length];
   }
 
-  get traitLeft() {
-    return this.width - (this.trait ? Math.min(150, this.width * 0.22) : 0);
+  get projection() {
+    return new (this.radial ? Radial : Rectangular)(this);
   }
 
-  get treeRight() {
-    const names = Math.min(12 + 6.8 * this.longestName, this.width * 0.32);
-    return this.traitLeft - (this.rowHeight >= NAMED_ROW ? names : 14);
+  /** Where the branch above a node starts. */
+  #start(view, node) {
+    return node ? view.along(this.layout.x[this.layout.parent[node]]) : view.along(0) - 0.75 * STEM;
   }
 
-  /** Maps from the layout's units to pixels. */
-  get scales() {
-    const [span, top, row] = [(this.treeRight - LEFT) / (1 - this.from), MARGIN - this.scroll, this.rowHeight];
-    return { px: (x) => LEFT + (x - this.from) * span, py: (y) => top + y * row };
-  }
-
-  /** The middle of the branch above a node. */
+  /** The middle of the branch above a node or, if it is long, a point in sight of the node. */
   pointOf(node) {
-    const { x, y, parent } = this.layout;
-    const { px, py } = this.scales;
-    return { x: node ? px((x[node] + Math.max(this.from, x[parent[node]])) / 2) : px(0) - LEFT / 2, y: py(y[node]) };
+    const view = this.projection;
+    const [start, end] = [Math.max(0, this.#start(view, node)), view.along(this.layout.x[node])];
+    return view.point(Math.max((start + end) / 2, end - Math.min(this.width, this.height) / 3), this.layout.y[node]);
   }
 
   /** Calls `visit(node, closed)` on each node in view; `closed` if its clade is not entered. */
   walk(visit, coarse) {
-    const { layout, rowHeight } = this;
-    const { py } = this.scales;
+    const { layout, rowHeight, projection } = this;
     for (let node = 0; node < layout.n; ) {
-      const [top, tall] = [py(layout.top[node]), layout.rows[node] * rowHeight];
-      const away = top > this.height || top + tall < 0;
-      const closed = layout.isLeaf(node) || (coarse && tall < 1 && !this.regimes.mixed[node]);
+      const away = projection.hides(node);
+      const closed = layout.isLeaf(node) || (coarse && layout.rows[node] * rowHeight < 1 && !this.regimes.mixed[node]);
       visit(node, closed && !away);
       node += away || closed ? layout.size[node] : 1;
     }
   }
 
   /** The node whose branch, or else whose name, is nearest to a point. */
-  nodeAt(left, top) {
-    const { x, y, parent, reach } = this.layout;
-    const { px, py } = this.scales;
+  nodeAt(point) {
+    const { x, y, reach } = this.layout;
+    const view = this.projection;
+    const { along, row } = view.locate(point);
     let [best, least] = [null, REACH];
     this.walk((node, closed) => {
-      const [from, to] = [node ? px(x[parent[node]]) : px(0) - LEFT, px(x[node])];
-      const beyond = closed && left > to ? (left > px(reach[node]) ? 2 : 0) : left - to;
-      const distance = Math.hypot(Math.max(from - left, beyond, 0), top - py(y[node]));
+      const end = view.along(x[node]);
+      const beyond = closed && along > end ? (along > view.along(reach[node]) ? 2 : 0) : along - end;
+      const distance = Math.hypot(Math.max(this.#start(view, node) - along, beyond, 0), (row - y[node]) * view.pitch(along));
       if (distance < least) [best, least] = [node, distance];
     });
     return best;
   }
 
   draw() {
-    const { pen } = this;
+    const { pen, projection: view } = this;
     pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     pen.clearRect(0, 0, this.width, this.height);
     pen.font = `${Math.min(13, Math.max(10, this.rowHeight - 1))}px system-ui, sans-serif`;
     pen.textBaseline = "middle";
-    this.#highlight(this.hovered, "#0b5c8f0d");
-    this.#highlight(this.selected, "#0b5c8f12");
-    this.#found();
-    const leaves = this.#branches();
-    if (this.rowHeight >= NAMED_ROW) this.#names(leaves);
-    if (this.trait) this.#trait();
+    if (this.hovered !== null) this.#highlight(view, this.hovered, "#0b5c8f0d");
+    if (this.selected !== null) this.#highlight(view, this.selected, "#0b5c8f12");
+    if (this.found.size) this.#found(view);
+    const leaves = this.#branches(view);
+    if (view.named) this.#names(view, leaves);
+    if (this.trait) this.#trait(view);
     if (this.selected !== null) this.#cursor();
-    this.#scales();
+    this.#scales(view);
   }
 
-  #highlight(node, fill) {
-    if (node === null) return;
-    const { x, top, rows, parent } = this.layout;
-    const { px, py } = this.scales;
-    const left = node ? px(x[parent[node]]) : 0;
+  #highlight(view, node, fill) {
+    const first = this.layout.top[node];
+    const last = first + Math.max(this.layout.rows[node], 2 / this.rowHeight);
+    const [path, start] = [new Path2D(), this.#start(view, node)];
+    view.moveTo(path, start, first);
+    view.across(path, start, first, last);
+    view.lineTo(path, view.end, last);
+    view.across(path, view.end, last, first);
     this.pen.fillStyle = fill;
-    this.pen.fillRect(left, py(top[node]), this.width - left, Math.max(2, rows[node] * this.rowHeight));
+    this.pen.fill(path);
   }
 
-  #found() {
-    const { py } = this.scales;
-    const [left, tall] = [this.treeRight + 2, Math.max(3, this.rowHeight)];
-    this.pen.fillStyle = this.rowHeight >= NAMED_ROW ? FOUND : "#d55e00";
-    if (!this.found.size) return;
+  #found(view) {
+    const { y, reach } = this.layout;
+    this.pen.fillStyle = view.named ? FOUND : "#d55e00";
     this.walk((node, closed) => {
       if (!closed || !this.found.has(node)) return;
-      this.pen.fillRect(left, py(this.layout.y[node]) - tall / 2, this.traitLeft - left - 4, tall);
+      const start = 2 + (view.named ? view.nameStart(view.along(reach[node])) : view.rim);
+      view.bar(this.pen, start, y[node], view.traitStart - start - 4, Math.min(20, Math.max(3, this.rowHeight)));
     });
   }
 
-  #branches() {
+  #branches(view) {
     const { pen, layout, regimes } = this;
     const { x, y, parent, reach } = layout;
-    const { px, py } = this.scales;
-    const clamp = (row) => Math.min(Math.max(py(row), -2), this.height + 2);
     const paths = regimes.names.map(() => new Path2D());
     const leaves = [];
     this.walk((node, closed) => {
       const path = paths[regimes.regime[node]];
-      const [from, row] = [node ? px(x[parent[node]]) : px(0) - 0.75 * LEFT, clamp(y[node])];
-      path.moveTo(from, node ? clamp(y[parent[node]]) : row);
-      path.lineTo(from, row);
+      const [start, row, parentRow] = [this.#start(view, node), y[node], y[Math.max(0, parent[node])]];
+      view.moveTo(path, start, parentRow);
+      view.across(path, start, parentRow, row);
       const wedge = closed && layout.collapsed.has(node);
-      path.lineTo(px(closed && !wedge ? reach[node] : x[node]), row);
+      view.lineTo(path, view.along(closed && !wedge ? reach[node] : x[node]), row);
       if (wedge) {
-        const half = Math.max(2, this.rowHeight * 0.4);
-        path.lineTo(px(reach[node]), row - half);
-        path.lineTo(px(reach[node]), row + half);
-        path.lineTo(px(x[node]), row);
+        const half = Math.max(2 / this.rowHeight, 0.4);
+        view.lineTo(path, view.along(reach[node]), row - half);
+        view.lineTo(path, view.along(reach[node]), row + half);
+        view.lineTo(path, view.along(x[node]), row);
       }
       if (closed) leaves.push(node);
     }, true);
@@ -153,15 +145,17 @@ export class TreeCanvas {
     return leaves;
   }
 
-  #names(leaves) {
+  #names(view, leaves) {
     const { pen, layout, trait } = this;
-    const { px, py } = this.scales;
     for (const node of leaves) {
       const tip = layout.size[node] === 1;
       const name = tip ? layout.labels[node].replaceAll("_", " ") : count(layout.tipCount[node], "tip");
-      const left = px(layout.reach[node]) + 6;
+      const [end, row] = [view.along(layout.reach[node]), layout.y[node]];
+      const start = view.nameStart(end);
+      pen.fillStyle = GRID;
+      view.bar(pen, end, row, start - end, 1);
       pen.fillStyle = trait && tip && trait.values[node] === null ? FAINT : INK;
-      pen.fillText(this.#fitted(name, this.traitLeft - left - 4), left, py(layout.y[node]));
+      view.text(pen, start + 6, row, this.#fitted(name, view.traitStart - start - 10));
     }
   }
 
@@ -170,26 +164,25 @@ export class TreeCanvas {
     return width <= room ? text : `${text.slice(0, Math.floor((text.length * room) / width) - 2)}…`;
   }
 
-  #trait() {
+  #trait(view) {
     const { pen, layout } = this;
     const { values, levels, low, high } = this.trait;
-    const { py } = this.scales;
-    const [left, span] = [this.traitLeft + 8, this.width - this.traitLeft - 24];
-    const [named, size] = [this.rowHeight >= NAMED_ROW, Math.min(8, Math.max(1.5, this.rowHeight * 0.6))];
+    const [start, span] = [view.traitStart + 8, view.end - view.traitStart - 20];
+    const [worded, size] = [view.named && view.wordsFit, Math.min(8, Math.max(1.5, this.rowHeight * 0.6))];
     this.walk((node, closed) => {
       if (!closed || layout.size[node] > 1) return;
-      const [value, row] = [values[node], py(layout.y[node])];
+      const [value, row] = [values[node], layout.y[node]];
       pen.fillStyle = value === null ? FAINT : GRID;
-      if (value === null) return named && pen.fillText("no data", left, row);
+      if (value === null) return worded && view.text(pen, start, row, "no data");
       if (levels) {
         pen.fillStyle = this.colour(levels.get(value));
-        pen.fillRect(left, row - size / 2, named ? size : span, size);
+        view.bar(pen, start, row, worded ? size : span, size);
         pen.fillStyle = INK;
-        return named && pen.fillText(this.#fitted(value, span - 4), left + 14, row);
+        return worded && view.text(pen, start + 14, row, this.#fitted(value, span - 4));
       }
-      if (named) pen.fillRect(left, row - 0.5, span, 1);
+      if (view.named) view.bar(pen, start, row, span, 1);
       pen.fillStyle = INK;
-      pen.fillRect(left + (span * (value - low)) / (high - low || 1) - size / 2, row - size / 2, size, size);
+      view.bar(pen, start + (span * (value - low)) / (high - low || 1) - size / 2, row, size, size);
     });
   }
 
@@ -202,21 +195,22 @@ export class TreeCanvas {
     this.pen.stroke();
   }
 
-  #scales() {
-    const { pen, layout, trait } = this;
+  #scales(view) {
+    const { pen, layout, trait, width } = this;
     const row = this.height - 10;
+    const right = (text) => pen.fillText(text, width - 12 - pen.measureText(text).width, row);
     pen.fillStyle = "#ffffffe6";
-    pen.fillRect(0, row - 10, this.width, 20);
+    pen.fillRect(0, row - 10, width, 20);
     Object.assign(pen, { fillStyle: "#52606d", font: "11px system-ui, sans-serif" });
     if (layout.lengths) {
-      const unit = 10 ** Math.floor(Math.log10((layout.height * (1 - this.from)) / 2));
-      const end = this.scales.px(this.from + unit / layout.height);
-      pen.fillRect(LEFT, row, end - LEFT, 1.5);
-      pen.fillText(short(unit), end + 6, row);
+      const perPixel = layout.height / view.span;
+      const unit = 10 ** Math.floor(Math.log10((perPixel * Math.min(view.rim, width)) / 2));
+      pen.fillText(short(unit), STEM + unit / perPixel + 6, row);
+      pen.fillRect(STEM, row, unit / perPixel, 1.5);
     }
-    if (trait && !trait.levels) {
-      pen.fillText(short(trait.low), this.traitLeft + 4, row);
-      pen.fillText(short(trait.high), this.width - 12 - pen.measureText(short(trait.high)).width, row);
-    }
+    if (!trait || trait.levels) return;
+    if (!view.wordsFit) return right(`${short(trait.low)} (inner) to ${short(trait.high)} (outer)`);
+    pen.fillText(short(trait.low), view.traitStart + 4, row);
+    right(short(trait.high));
   }
 }

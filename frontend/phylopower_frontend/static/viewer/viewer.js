@@ -1,9 +1,12 @@
-// Moving about a tree by pointer and keyboard: zoom, search, collapse and ladderise.
+// Moving about a tree by pointer and keyboard: zoom, search, collapse and rearrange.
 
 import { count } from "../dom.js";
-import { MARGIN, NAMED_ROW, TreeCanvas } from "./canvas.js";
+import { TreeCanvas } from "./canvas.js";
+import { STEM } from "./projections.js";
 
-const TALLEST_ROW = 44;
+const EASY_ROW = 16; // pixels, for reading names
+const EDGE = 12; // nearer than this to the view's edge, a branch counts as out of sight
+const pointer = ({ offsetX: x, offsetY: y }) => ({ x, y });
 const fold = (name) => name.toLowerCase().replace(/[\s_]+/g, " ").trim();
 
 export class Viewer {
@@ -12,57 +15,96 @@ export class Viewer {
   /** `activate(node)` is called for a click on a branch, and for Enter. */
   constructor(parts, layout, regimes, activate) {
     Object.assign(this, { parts, layout, regimes, activate });
-    const { view, canvas, search, ladderise, lengths } = parts;
+    const { view, canvas, search, ladderise, lengths, radial } = parts;
     this.picture = new TreeCanvas(canvas, layout, regimes, JSON.parse(canvas.dataset.colours));
     this.folded = layout.tips.map((tip) => fold(layout.labels[tip]));
     this.picture.resize(view.clientWidth, view.clientHeight);
+    this.rearrange();
     this.zoom(0);
-    if (this.picture.rowHeight < NAMED_ROW) parts.status.textContent = "Zoom in, or find a tip, to see the names.";
+    if (!this.picture.projection.named) parts.status.textContent = "Zoom in, or find a tip, to see the names.";
     new ResizeObserver(() => {
       if (!view.clientWidth) return;
-      this.picture.resize(view.clientWidth, view.clientHeight);
-      this.zoom(1);
+      this.#refit(() => this.picture.resize(view.clientWidth, view.clientHeight));
     }).observe(view);
     view.onscroll = () => this.redraw();
     view.onkeydown = (event) => this.#key(event);
     view.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
-    canvas.onpointermove = (event) => this.#hover(this.picture.nodeAt(event.offsetX, event.offsetY));
+    canvas.onpointermove = (event) => this.#hover(this.picture.nodeAt(pointer(event)));
     canvas.onpointerleave = () => this.#hover(null);
-    canvas.onclick = (event) => this.#click(this.picture.nodeAt(event.offsetX, event.offsetY));
+    canvas.onclick = (event) => this.#click(this.picture.nodeAt(pointer(event)));
     parts.zoomIn.onclick = () => this.zoom(2);
     parts.zoomOut.onclick = () => this.zoom(0.5);
     parts.fit.onclick = () => this.zoom(0);
     ladderise.onchange = lengths.onchange = () => this.rearrange();
+    radial.onchange = () => (this.rearrange(), this.zoom(0));
     search.oninput = () => this.#search();
     search.addEventListener("keydown", (event) => event.key === "Enter" && this.#nextMatch());
   }
 
   redraw() {
-    this.picture.scroll = this.parts.view.scrollTop;
+    this.picture.scroll = { x: this.parts.view.scrollLeft, y: this.parts.view.scrollTop };
     this.#frame ??= requestAnimationFrame(() => {
       this.#frame = null;
       this.picture.draw();
     });
   }
 
-  /** Keeps the point at `anchor` pixels from the top in place. A factor of 0 shows the whole tree. */
-  zoom(factor, anchor = this.picture.height / 2) {
-    const { picture, layout } = this;
-    const { view, spacer } = this.parts;
+  /** Keeps the `anchor` point in place. A factor of 0 shows the whole tree. */
+  zoom(factor, anchor = this.#focus) {
+    const { picture } = this;
+    const before = picture.projection;
+    const { along, row } = before.locate(anchor);
     if (factor < 1) picture.from = 0;
-    const row = (view.scrollTop + anchor - MARGIN) / picture.rowHeight;
-    const whole = (picture.height - 2 * MARGIN) / layout.rows[0];
-    picture.rowHeight = Math.min(TALLEST_ROW, Math.max(whole, picture.rowHeight * factor));
-    spacer.style.height = `${Math.floor(layout.rows[0] * picture.rowHeight) + 2 * MARGIN}px`;
-    view.scrollTop = row * picture.rowHeight + MARGIN - anchor;
+    this.#scale(picture.rowHeight * factor);
+    // Names keep their width, so a point among them keeps its distance from the rim.
+    const { rim, span } = picture.projection;
+    const inside = before.rim - Math.max(STEM, along);
+    this.#bring(rim - (inside > 0 ? (inside * span) / before.span : inside), row, anchor);
+  }
+
+  #scale(rowHeight) {
+    const { whole, tallest } = this.picture.projection;
+    this.picture.rowHeight = Math.min(tallest, Math.max(whole, rowHeight));
+    const { width, height } = this.picture.projection.size;
+    Object.assign(this.parts.spacer.style, { width: `${Math.floor(width)}px`, height: `${Math.floor(height)}px` });
     this.redraw();
   }
 
+  /** Scrolls a place in the tree to a point of the view. */
+  #bring(along, row, to = this.#middle) {
+    const { x, y } = this.picture.projection.point(along, row);
+    this.parts.view.scrollBy(x - to.x, y - to.y);
+    this.redraw();
+  }
+
+  get #middle() {
+    return { x: this.picture.width / 2, y: this.picture.height / 2 };
+  }
+
+  /** The selected branch if it is in sight, and otherwise the middle of the view. */
+  get #focus() {
+    const { selected } = this.picture;
+    return selected !== null && this.#inSight(selected) ? this.picture.pointOf(selected) : this.#middle;
+  }
+
+  #inSight(node) {
+    const { x, y } = this.picture.pointOf(node);
+    return x > 0 && x < this.picture.width && y > EDGE && y < this.picture.height - EDGE;
+  }
+
   rearrange() {
-    const { ladderise, lengths } = this.parts;
-    Object.assign(this.layout, { ladderised: ladderise.checked, lengths: lengths.checked }).arrange();
-    this.picture.from = 0;
-    this.zoom(1);
+    const { ladderise, lengths, radial } = this.parts;
+    this.#refit(() => {
+      Object.assign(this.layout, { ladderised: ladderise.checked, lengths: lengths.checked }).arrange();
+      Object.assign(this.picture, { radial: radial.checked, from: 0 });
+    });
+  }
+
+  /** A tree that was whole before a change is whole after it. */
+  #refit(change) {
+    const { rowHeight, projection } = this.picture;
+    change();
+    this.#scale(rowHeight <= projection.whole ? 0 : rowHeight);
   }
 
   collapse(node) {
@@ -72,10 +114,10 @@ export class Viewer {
   }
 
   zoomTo(node) {
-    const { picture, layout } = this;
-    this.zoom((picture.height - 2 * MARGIN) / layout.rows[node] / picture.rowHeight);
-    picture.from = node ? Math.min(0.999, layout.x[layout.parent[node]]) : 0;
-    this.#centre(layout.top[node] + layout.rows[node] / 2);
+    const { rowHeight, from, depth, row } = this.picture.projection.framing(node);
+    this.picture.from = from;
+    this.#scale(rowHeight);
+    this.#bring(this.picture.projection.along(depth), row);
   }
 
   /** `values` has an entry for each tip: a number, a word or null. */
@@ -89,24 +131,16 @@ export class Viewer {
     } else if (trait) {
       trait.levels = new Map([...new Set(known)].sort().map((level, index) => [level, index]));
     }
-    this.picture.trait = trait;
-    this.redraw();
+    this.#refit(() => (this.picture.trait = trait));
   }
 
   select(node) {
     const { picture, layout } = this;
-    layout.uncover(node);
+    this.#refit(() => layout.uncover(node));
     picture.selected = node;
     if (layout.x[node] < picture.from) picture.from = 0;
-    this.zoom(1);
-    const { y } = picture.pointOf(node);
-    if (y < MARGIN / 2 || y > picture.height - MARGIN) this.#centre(layout.y[node]);
+    if (!this.#inSight(node)) this.#bring(picture.projection.along(layout.x[node]), layout.y[node]);
     this.parts.status.textContent = this.#describe(node);
-  }
-
-  #centre(row) {
-    this.parts.view.scrollTop = MARGIN + row * this.picture.rowHeight - this.picture.height / 2;
-    this.redraw();
   }
 
   #describe(node) {
@@ -135,7 +169,7 @@ export class Viewer {
   #wheel(event) {
     if (!event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
-    this.zoom(Math.exp(-Math.max(-60, Math.min(60, event.deltaY)) / 100), event.offsetY);
+    this.zoom(Math.exp(-Math.max(-60, Math.min(60, event.deltaY)) / 100), pointer(event));
   }
 
   #key(event) {
@@ -192,7 +226,7 @@ export class Viewer {
     const found = [...this.picture.found].sort((a, b) => a - b);
     if (!found.length || this.groups.some((group) => !group.length)) return;
     if (this.groups.length > 1) return this.select(this.layout.commonAncestor([found[0], found.at(-1)]));
-    this.zoom(Math.max(1, (1.6 * NAMED_ROW) / this.picture.rowHeight));
+    if (!this.picture.projection.named) this.#scale(Math.max(EASY_ROW, 2 * this.picture.rowHeight));
     this.select(found.find((tip) => tip > this.picture.selected) ?? found[0]);
   }
 }
