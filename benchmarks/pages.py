@@ -19,7 +19,7 @@ from tests.processes import ROOT, Server, result_of, submit, upload
 FRAME = """(factor) => {
     const { viewer, viewer: { picture } } = document.getElementById("viewer").painter;
     viewer.zoom(0);
-    viewer.zoom(factor);
+    viewer.zoom(factor, picture.pointOf(viewer.layout.tips[1000]));
     const start = performance.now();
     for (let frame = 0; frame < 20; frame++) picture.draw(), picture.pen.getImageData(0, 0, 1, 1);
     return (performance.now() - start) / 20;
@@ -56,14 +56,17 @@ def _results(page: Page, server: Server) -> None:
 
 
 def _viewer(page: Page, server: Server, folder: Path) -> None:
-    print_header("The tree viewer, per frame", "Tips", "Whole tree", "Zoomed 10×", "With names")
+    zooms = ("Whole tree", "Zoomed 10×", "With names")
+    print_header("The tree viewer, per frame", "Tips", "View", *zooms)
     for tips in (10_000, 100_000):
         tree = birth_death_tree(np.random.default_rng(1), speciation=1, tips=tips)
         (folder / "tree.nwk").write_text(write_newick(tree))
         page.goto(f"/data/{upload(server.api, folder / 'tree.nwk')}")
         page.wait_for_function("() => document.getElementById('viewer').painter")
-        frames = (page.evaluate(FRAME, factor) for factor in (1, 10, tips / 40))
-        print_row(f"{tips:,}", *(f"{milliseconds:.1f} ms" for milliseconds in frames))
+        for view in ("Rectangular", "Radial"):
+            page.get_by_label("Radial").set_checked(view == "Radial")
+            frames = (page.evaluate(FRAME, factor) for factor in (1, 10, tips / 40))
+            print_row(f"{tips:,}", view, *(f"{milliseconds:.1f} ms" for milliseconds in frames))
 
 
 def main() -> None:

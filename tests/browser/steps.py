@@ -20,6 +20,13 @@ def upload(page, tree, traits=None):
     read_files(page)
 
 
+def paste(page, tree, traits=""):
+    page.goto("/data/new")
+    page.get_by_label("Tree, pasted").fill(tree)
+    page.get_by_label("Trait table, pasted").fill(traits)
+    read_files(page)
+
+
 def read_files(page):
     page.get_by_role("button", name="Read the files").click()
     page.wait_for_url(re.compile(r"/data/(?!new)"))

@@ -172,6 +172,14 @@ def test_an_error_stands_at_its_field_and_nothing_typed_is_lost(page, finches):
     )
 
 
+def test_several_traits_can_be_chosen_to_compare_across(page, finches):
+    page.goto(f"/new/across_traits?dataset={finches}")
+    for trait in ("wingL", "beakD"):
+        page.get_by_role("group", name="Traits", exact=True).get_by_label(trait).check()
+    page.get_by_label("Replicates").fill("100")
+    assert steps.run(page)["spec"]["columns"] == ["wingL", "beakD"]
+
+
 def test_a_painted_power_curve_asks_in_plain_words_for_its_parameter(page, server):
     page.goto(f"/new/power_curve?dataset={upload(server.api, FINCHES[0])}")
     parameter = page.get_by_role("textbox", name="Parameter", exact=True)

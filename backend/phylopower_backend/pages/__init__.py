@@ -4,12 +4,12 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from phylopower.report import html
-from phylopower_backend.pages import accounts, analyses, datasets, forms, start
+from phylopower_backend.pages import accounts, analyses, datasets, forms, start, viewer
 from phylopower_backend.pages.rendering import FRONTEND, error_page
 
 
 def install(app: FastAPI) -> None:
-    for module in (start, datasets, forms, analyses, accounts):
+    for module in (start, datasets, viewer, forms, analyses, accounts):
         app.include_router(module.router, include_in_schema=False)
     app.mount("/static/plotly", StaticFiles(directory=html.plotly_script().parent))
     app.mount("/static/report", StaticFiles(directory=html.STATIC))

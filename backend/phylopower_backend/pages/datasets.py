@@ -1,17 +1,14 @@
-"""Adding data, and a data set's page with the calls that its tree viewer makes."""
+"""Adding data, and a data set's page."""
 
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse
 
 from phylopower.analyses.kinds import KINDS
-from phylopower.analyses.specs import validated
 from phylopower.io.reading import Reading
 from phylopower.io.section import account_section
-from phylopower.traits.spec import PaintingSpec
 from phylopower_backend.dependencies import Caller, OwnDataset, Service, SharedDataset
-from phylopower_backend.pages import viewer
+from phylopower_backend.pages.choices import choices
 from phylopower_backend.pages.questions import QUESTIONS
 from phylopower_backend.pages.rendering import render
 from phylopower_backend.services import analyses, datasets
@@ -46,14 +43,16 @@ def shared(request: Request, server: Service, row: SharedDataset) -> Response:
 def _page(request: Request, server: Server, row: DatasetRow, api: str, **values: Any) -> Response:
     view = datasets.view(row)
     blocking = [note.text for note in view.notes if note.level == "blocking"]
-    # Problems and warnings go at the top of the page, and the rest of the account below the tree.
-    calm = [note for note in view.notes if note.level in ("info", "change")]
-    blocks = [] if view.problem else account_section(view.model_copy(update={"notes": calm})).blocks
+    # Problems and warnings go at the top of the page, and an owner gets suggestions as a form.
+    rest = {
+        "notes": [note for note in view.notes if note.level in ("info", "change")],
+        "suggestions": [] if values["owned"] else view.suggestions,
+    }
+    blocks = [] if view.problem else account_section(view.model_copy(update=rest)).blocks
     setup = {
-        "api": api if values["owned"] else None,
         "schema": Reading.model_json_schema(),
         "shown": _open_questions(view),
-        "data": viewer.choices(server, row),
+        "data": choices(server, row),
     }
     return render(
         request,
@@ -63,7 +62,7 @@ def _page(request: Request, server: Server, row: DatasetRow, api: str, **values:
         problems=[view.problem] if view.problem else blocking,
         warnings=[note for note in view.notes if note.level == "warning"],
         blocks=blocks,
-        questions=[question for question in QUESTIONS if question.kinds],
+        questions=QUESTIONS,
         setup=setup,
         api=api,
         **values,
@@ -76,26 +75,3 @@ def _open_questions(view: DatasetView) -> list[str]:
     keys += ["sheet"] * (len(view.sheets) > 1) + ["name_column"] * bool(view.columns)
     keys += ["tree_number", "burn_in", "thin"] * ((view.trees or 0) > 1)
     return [key for key in Reading.model_fields if key in keys]
-
-
-def _add_viewer_calls(path: str, readable: Any) -> None:
-    @router.get(f"{path}/tree")
-    def tree(server: Service, row: readable) -> Response:
-        return JSONResponse(datasets.examine(server, row, viewer.shape))
-
-    @router.get(f"{path}/column")
-    def column(server: Service, row: readable, name: str) -> Response:
-        return JSONResponse(datasets.examine(server, row, viewer.column, name))
-
-    @router.post(f"{path}/regimes")
-    def regimes(server: Service, row: readable, painting: dict[str, Any]) -> Response:
-        spec = validated(PaintingSpec, painting)
-        return JSONResponse(datasets.examine(server, row, viewer.regimes, spec))
-
-    @router.post(f"{path}/simmap")
-    def simmap(server: Service, row: readable, painting: dict[str, Any]) -> str:
-        return datasets.examine(server, row, viewer.simmap, validated(PaintingSpec, painting))
-
-
-_add_viewer_calls("/data/{dataset_id}", OwnDataset)
-_add_viewer_calls("/shared/datasets/{share}", SharedDataset)

@@ -12,9 +12,11 @@ from phylopower.analyses.shifts.power_spec import PRESETS
 from phylopower.errors import InputError
 from phylopower.io.reading import Reading
 from phylopower.report.duration import duration
+from phylopower.traits.processes import PROCESSES
 from phylopower_backend.cli.options import POSITIONAL, command_line
 from phylopower_backend.dependencies import Caller, Service
-from phylopower_backend.pages import examples, viewer
+from phylopower_backend.pages import examples
+from phylopower_backend.pages.choices import choices
 from phylopower_backend.pages.questions import kind_named, question_of
 from phylopower_backend.pages.rendering import render
 from phylopower_backend.services import analyses, datasets, owned
@@ -23,9 +25,14 @@ from phylopower_store.tables import AnalysisRow, DatasetRow
 
 router = APIRouter()
 
-_ALWAYS_SHOWN = ("columns", "parameter", "values", "simulated_trees", "transitions", "sampling")
+_ALWAYS_SHOWN = ("parameter", "values", "simulated_trees", "transitions", "sampling")
 _DECIDING = ("preset", "methods")  # they change the other fields, so they come first
 _SIMULATED_SIZES = [20, 50, 200]
+_PARAMETERS = sorted(
+    {"sigma2", "error_variance", "half_life"}
+    | {process.shape.name for process in PROCESSES.values() if process.shape}
+    | {mean for process in PROCESSES.values() for mean in process.means}
+)
 
 
 @cache
@@ -39,18 +46,18 @@ def _shown(name: str) -> list[str]:
     """What the kind requires and what its example sets. Other keys are folded away."""
     keys = [*examples.spec_of(name), *_schema(name).get("required", []), *_ALWAYS_SHOWN]
     own = [key for key in keys if key not in ("seed", "replicates", *Reading.model_fields)]
-    measured = "traits" in own and "columns" not in _schema(name)["properties"]
-    first = [*_DECIDING, *["trait"] * measured, *["transform"] * ("traits" in own)]
+    subject = "columns" if "columns" in _schema(name)["properties"] else "trait"
+    first = [*_DECIDING, *[subject, "transform"] * ("traits" in own)]
     return [*first, *own, "replicates"]
 
 
-def _first_values(name: str, data: dict[str, Any]) -> dict[str, Any]:
+def _first_values(name: str, row: DatasetRow | None) -> dict[str, Any]:
     """The example's design, since a blank form teaches little, but nothing of its data or size."""
     left_out = ("trait", "transform", "columns", "seed", "replicates", *Reading.model_fields)
     design = {key: value for key, value in examples.spec_of(name).items() if key not in left_out}
-    if data is viewer.NO_CHOICES:
+    if row is None:
         design.setdefault("simulated_trees", {"tips": _SIMULATED_SIZES})
-    return design | data["reading"]
+    return design
 
 
 @router.get("/new/{name}")
@@ -71,17 +78,14 @@ def form(
         mine = datasets.page(server, user, limit=25)
         return render(request, "choose_data.html", datasets=mine, needs_tree=needs_tree, **about)
     dataset = earlier.dataset_id if earlier else dataset if takes_data else None
-    row = (
-        datasets.refreshed(server, owned.get(server, DatasetRow, user, dataset))
-        if dataset
-        else None
-    )
-    data = viewer.choices(server, row) if row else viewer.NO_CHOICES
+    row = owned.get(server, DatasetRow, user, dataset) if dataset else None
+    row = row and datasets.refreshed(server, row)
+    data = choices(server, row)
     setup = {
         "kind": name,
         "dataset": dataset,
         "schema": _schema(name),
-        "values": earlier.spec if earlier else _first_values(name, data),
+        "values": earlier.spec if earlier else _first_values(name, row) | data["reading"],
         "rerun": earlier is not None,
         "shown": _shown(name),
         "reading": list(Reading.model_fields),
@@ -89,7 +93,8 @@ def form(
         "data": data,
     }
     view = row and datasets.view(row)
-    return render(request, "form.html", dataset=view, takes_data=takes_data, setup=setup, **about)
+    page = {"takes_data": takes_data, "setup": setup, "parameters": _PARAMETERS}
+    return render(request, "form.html", dataset=view, **page, **about)
 
 
 @router.post("/new/check")
@@ -99,18 +104,15 @@ def check(server: Service, user: Caller, body: JsonObject) -> dict[str, Any]:
         seconds = analyses.estimate(server, user, body).seconds
     except InputError as error:
         return {"problem": {"message": str(error), "field": error.field}}
-    files = (
-        owned.get(server, DatasetRow, user, str(body["dataset"])).files
-        if body.get("dataset")
-        else []
-    )
+    dataset = body.get("dataset")
+    files = owned.get(server, DatasetRow, user, str(dataset)).files if dataset else []
     paths = {file.role: file.name for file in files}
     spec = {"kind": body["kind"]} | {key: paths[key] for key in POSITIONAL if key in paths}
     spec |= {k: v for k, v in body.items() if k not in ("dataset", "name") and v is not None}
-    return {"duration": duration(seconds), "snippets": snippets(spec)}
+    return {"duration": duration(seconds), "snippets": _snippets(spec)}
 
 
-def snippets(spec: dict[str, Any]) -> dict[str, str]:
+def _snippets(spec: dict[str, Any]) -> dict[str, str]:
     """Three ways to run a spec in the folder that holds its files."""
     python = f"spec = {pformat(spec, sort_dicts=False)}".replace("\n", "\n" + " " * len("spec = "))
     return {

@@ -18,7 +18,7 @@ class Question(NamedTuple):
         """A kind that no question names goes under the first."""
         placed = {name for question in QUESTIONS for name in question.names}
         others = [name for name in KINDS if name not in placed and self is QUESTIONS[0]]
-        return [KINDS[name] for name in (*self.names, *others) if name in KINDS]
+        return [KINDS[name] for name in (*self.names, *others)]
 
 
 QUESTIONS = (

@@ -6,25 +6,8 @@
 //   data-reveal="token"          stays, and shows that key of the answer in the page's #revealed
 
 import { request } from "./api.js";
+import { ask, tell } from "./dialog.js";
 import { partsOf } from "./dom.js";
-
-const dialog = document.getElementById("ask");
-
-/** Resolves to the name typed ("" if none was asked for), or to null if the user backs out. */
-export function ask(question, { verb, name, dismissable = true }) {
-  const parts = partsOf(dialog);
-  parts.question.textContent = question;
-  parts.yes.textContent = verb;
-  parts.no.hidden = !dismissable;
-  parts.no.onclick = () => dialog.close();
-  Object.assign(parts.name, { hidden: name === undefined, required: name !== undefined, value: name ?? "" });
-  dialog.returnValue = "";
-  dialog.showModal();
-  parts.name.select();
-  return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.returnValue ? parts.name.value : null);
-  });
-}
 
 async function call(source, body) {
   const { call, go, reveal, done } = source.dataset;
@@ -38,7 +21,7 @@ async function call(source, body) {
   } else if (go) {
     location.assign(go.replace("{id}", answer?.id));
   } else {
-    if (done) await ask(done, { verb: "Close", dismissable: false });
+    if (done) await tell(done);
     location.reload();
   }
 }
@@ -52,7 +35,7 @@ document.addEventListener("click", async ({ target }) => {
   try {
     await call(target, name === undefined ? body && JSON.parse(body) : { name: typed });
   } catch (error) {
-    await ask(error.message, { verb: "Close", dismissable: false });
+    await tell(error.message);
   }
   target.disabled = false;
 });

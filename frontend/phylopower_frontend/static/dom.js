@@ -17,3 +17,8 @@ export const partsOf = (root) =>
   Object.fromEntries([...root.querySelectorAll("[data-part]")].map((e) => [e.dataset.part, e]));
 
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+/** Opens the folds that hide an element. */
+export function unfold(element) {
+  for (let fold = element; (fold = fold.parentElement.closest("details")); ) fold.open = true;
+}

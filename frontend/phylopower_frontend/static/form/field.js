@@ -1,6 +1,6 @@
 // A widget with its label, its help and a place for its error.
 
-import { el } from "../dom.js";
+import { el, unfold } from "../dom.js";
 
 let serial = 0;
 
@@ -38,6 +38,6 @@ export function showError(root, { field: path, message }) {
   const text = message.startsWith(subject) ? message.replace(subject, "This ") : message;
   found.error.textContent = blank ? "A value is missing." : text;
   if (!found.group) found.control.setAttribute("aria-invalid", "true");
-  for (let fold = found.element; (fold = fold.parentElement.closest("details")); ) fold.open = true;
+  unfold(found.element);
   return found;
 }

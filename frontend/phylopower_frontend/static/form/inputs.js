@@ -6,7 +6,9 @@ import { count, el } from "../dom.js";
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const THOUSANDS = /^[1-9]\d{0,2}([, ]\d{3})+$/;
 
-export function toNumber(typed, whole = false) {
+export const same = (a, b) => JSON.stringify(a ?? null) === JSON.stringify(b ?? null);
+
+function toNumber(typed, whole = false) {
   const text = (whole && THOUSANDS.test(typed) ? typed.replace(/\D/g, "") : typed).replace("−", "-");
   return NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : typed;
 }
@@ -55,7 +57,7 @@ export function select(value, options, otherLabel = String(value)) {
     element.append(el("option", {}, label));
   };
   const set = (choice, label) => {
-    const index = values.findIndex((other) => JSON.stringify(other) === JSON.stringify(choice));
+    const index = values.findIndex((other) => same(other, choice));
     if (index < 0) add(choice, label);
     element.selectedIndex = index < 0 ? values.length - 1 : index;
   };

@@ -22,6 +22,10 @@ const KEYS = {
   extinction_1: "Extinction in state 1",
   min_clade_size: "Smallest clade",
   max_generations: "Most generations",
+  // Help texts name these too, though they are no fields.
+  half_life: "half_life",
+  top_aic: "Against the best by AIC",
+  shift_test: "Test a tree",
 };
 
 const OPTIONS = {
@@ -37,13 +41,15 @@ const OPTIONS = {
     mean_trend: "A trend in the mean",
   },
   methods: KEYS,
-  strategy: { ladder: "A ladder from the simplest", all_pairs: "All pairs", top_aic: "Against the best by AIC" },
+  strategy: { ladder: "A ladder from the simplest", all_pairs: "All pairs", top_aic: KEYS.top_aic },
   adjustment: { holm: "Holm", fdr: "False discovery rate" },
   process: { birth_death: "Constant rates", composite: "A shift in one clade", bisse: "Rates follow a trait" },
   transform: { null: "None" },
   root: { null: "Default (fixed)" },
   preset: { null: "None", set1: "Set 1: by the subtree's age", set2: "Set 2: by the ratio of tips" },
   regimes: { birth_death: "With extinction", yule: "Without extinction (Yule)", mixed: "Either, by AIC" },
+  separator: { tab: "Tab", ";": "Semicolon", ",": "Comma", "|": "Vertical bar", space: "Spaces" },
+  decimal: { ".": "Point", ",": "Comma" },
   se: { null: "None" },
   file: { null: "None" },
   trait: { null: "None chosen" },

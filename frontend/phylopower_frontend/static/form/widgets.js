@@ -7,13 +7,13 @@ import * as inputs from "./inputs.js";
 import { helpOf, itemLabels, labelOf, optionLabel, pairLabels } from "./labels.js";
 import { applies } from "./relevance.js";
 
-const same = (a, b) => JSON.stringify(a ?? null) === JSON.stringify(b ?? null);
+const changed = (element) => element.dispatchEvent(new Event("input", { bubbles: true }));
 const isEmpty = (value) => typeof value === "object" && !Object.keys(value).length;
 // An empty object that replaces a null switches something on.
 const meansNothing = (empty, usual) => (usual == null ? usual === undefined || Array.isArray(empty) : isEmpty(usual));
 
 /** Follows references, and turns "this or null" into this with `nullable`. */
-export function resolve(schema, context) {
+function resolve(schema, context) {
   const { $ref, anyOf, oneOf, ...rest } = schema;
   if ($ref) return { ...resolve(context.definitions[$ref.split("/").pop()], context), ...rest };
   const members = anyOf ?? oneOf;
@@ -24,7 +24,8 @@ export function resolve(schema, context) {
 }
 
 function widgetFor(key, schema, value, context) {
-  const choices = schema.enum ?? ("const" in schema ? [schema.const] : context.choices?.(key));
+  if (schema.type === "array") return array(key, schema, value, context);
+  const choices = schema.enum ?? ("const" in schema ? [schema.const] : context.choices(key));
   const blank = schema.nullable || (schema.default === undefined && !schema.enum);
   if (key === "painting") return painting(value, context);
   if (choices) {
@@ -34,7 +35,6 @@ function widgetFor(key, schema, value, context) {
   if (schema.properties?.model && schema.properties.painting) return traitModel(schema, value, context);
   if (schema.properties) return (schema.nullable ? optional : group)(schema, value, context);
   if (schema.type === "object") return entries(key, schema, value, context);
-  if (schema.type === "array") return array(key, schema, value, context);
   if (schema.type === "boolean") {
     if (!schema.nullable) return inputs.checkbox(value);
     return inputs.select(value, [[undefined, "Automatic"], [true, "Yes"], [false, "No"]]);
@@ -66,7 +66,7 @@ export function group(schema, values, context, { shown, fold = () => "More optio
   function get() {
     const given = [...fields].filter(([, made]) => !made.element.hidden).map(([key, made]) => [key, made.get(), made]);
     const matters = ([, value, { usual, required }]) =>
-      required || !(value === undefined || same(value, usual) || (isEmpty(value) && meansNothing(value, usual)));
+      required || !(value === undefined || inputs.same(value, usual) || (isEmpty(value) && meansNothing(value, usual)));
     return Object.fromEntries(given.filter(matters));
   }
 
@@ -97,7 +97,7 @@ function optional(schema, value, context) {
 }
 
 function traitModel(schema, value, context) {
-  const shown = ["model", "root", "painting", ...(value?.simulate_at ? ["simulate_at"] : [])];
+  const shown = ["model", "painting", "root", ...(value?.simulate_at ? ["simulate_at"] : [])];
   const widget = group(schema, value, context, { shown });
   widget.element.className = "model";
   return widget;
@@ -110,7 +110,7 @@ function painting(value, context) {
     const painted = await context.paint(choice.get());
     if (!painted) return;
     choice.set(painted, `Painted here (${choice.element.length})`);
-    choice.element.dispatchEvent(new Event("input", { bubbles: true }));
+    changed(choice.element);
   }, { ariaLabel: "Paint on the tree" });
   const element = el("div", { className: "row" }, choice.element, context.paint && paint);
   return { element, control: choice.element, get: choice.get };
@@ -118,7 +118,7 @@ function painting(value, context) {
 
 function array(key, schema, values, context) {
   const item = resolve(schema.items ?? schema.prefixItems?.[0] ?? {}, context);
-  const choices = item.enum ?? context.choices?.(key);
+  const choices = item.enum ?? context.choices(key);
   if (choices) return inputs.checkboxes(values, choices.map((choice) => [choice, optionLabel(key, choice)]));
   if (item.type === "number" || item.type === "integer") return inputs.numbers(values, item.type === "integer");
   if (item.type === "string") return inputs.words(values);
@@ -149,21 +149,20 @@ function entries(key, schema, values, context) {
 
 function rows(values, make, addLabel, className) {
   const items = [];
-  const changed = () => element.dispatchEvent(new Event("input", { bubbles: true }));
   const add = (value) => {
     const item = make(value);
     const remove = () => {
       items.splice(items.indexOf(item), 1);
       row.remove();
       more.focus();
-      changed();
+      changed(element);
     };
     const row = el("div", { className }, item.element, button("Remove", remove, { className: "small" }));
     items.push(item);
     more.before(row);
     return row;
   };
-  const more = button(addLabel, () => (add().querySelector("input, select").focus(), changed()), { className: "small" });
+  const more = button(addLabel, () => (add().querySelector("input, select").focus(), changed(element)), { className: "small" });
   const element = el("div", {}, more);
   values.forEach((value) => add(value));
   return { element, group: "bare", items };

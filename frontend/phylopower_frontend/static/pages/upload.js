@@ -1,7 +1,7 @@
 // Files that are chosen, dropped or pasted, sent as a new data set or added to one.
 
 import { request } from "../api.js";
-import { partsOf } from "../dom.js";
+import { partsOf, unfold } from "../dom.js";
 
 const form = document.getElementById("upload");
 const { error, send } = partsOf(form);
@@ -13,7 +13,7 @@ function put(zone, files) {
   const transfer = new DataTransfer();
   for (const file of files) transfer.items.add(file);
   pickerOf(zone).files = transfer.files;
-  for (let fold = zone; (fold = fold.parentElement.closest("details")); ) fold.open = true;
+  unfold(zone);
 }
 
 async function isTree(file) {

@@ -51,7 +51,10 @@ export class Painter {
   /** The server works out a painting of any form, by the rules that an analysis uses. */
   async load(painting) {
     const { names, regime, note } = await request("POST", `${this.url}/regimes`, painting);
-    this.#edit(() => this.regimes.change({ names, regime }));
+    // A column's states are sorted in the trait's key, and take the same colours here.
+    const ordered = painting.column ? names.toSorted() : names;
+    const place = names.map((name) => ordered.indexOf(name));
+    this.#edit(() => this.regimes.change({ names: ordered, regime: regime.map((index) => place[index]) }));
     this.parts.status.textContent = note;
   }
 
