@@ -2,7 +2,7 @@
 
 numba keys its cache on a function's own file, and so misses a change in a callee. We key the
 cache folder on every kernel source of the function's subpackage instead. It follows that a kernel
-may call only kernels of its own subpackage.
+may call only kernels of its own subpackage, and those of `lanes`.
 
 No kernel has `fastmath`, not even `contract`. Each caller carries its own copy of a callee, copies
 would fuse different multiply-adds, and whichever was loaded first serves all. A process that
@@ -22,11 +22,13 @@ import platformdirs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SHARED = Path(__file__), Path(__file__).with_name("lanes.py")
+
 
 @cache
 def _cache_folder(subpackage: str) -> str:
-    digest = hashlib.sha256(Path(__file__).read_bytes())
-    for folder in sys.modules[subpackage].__path__:
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in _SHARED))
+    for folder in getattr(sys.modules[subpackage], "__path__", ()):
         for path in sorted(Path(folder).rglob("*.py")):
             source = path.read_bytes()
             if __name__.encode() in source:

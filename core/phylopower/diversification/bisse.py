@@ -2,30 +2,38 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from phylopower.arrays import Floats
 from phylopower.diversification import bisse_likelihood
-from phylopower.diversification.bisse_likelihood import Problem, arrange, evaluate
+from phylopower.diversification.bisse_likelihood import Problem, arrange, evaluate, workspace
 from phylopower.diversification.bisse_models import SLOTS, K, equal_pairs, nested
-from phylopower.diversification.bisse_search import climb
+from phylopower.diversification.bisse_search import Space, highest_peak
 from phylopower.diversification.constant_rates import fit_birth_death
 from phylopower.diversification.profiles import profile_interval
 from phylopower.diversification.sample import Sample
 from phylopower.montecarlo.estimates import Estimate
+from phylopower.montecarlo.streams import stream
 
 # Searches stop at this multiple of the tree's overall speciation rate. A trait that changes so
 # fast has no phylogenetic signal, and the likelihood is all but flat beyond.
 RATE_CAP = 100.0
 _MOST_ABOVE = 3000.0  # and at this much above it, per tree height, since time grows with that
-MOST_TURNOVER = (
-    10_000.0  # beyond this speciation rate per tree height, peaks are too narrow to find
-)
+# Beyond this speciation rate per tree height, peaks are too narrow to find.
+MOST_TURNOVER = 10_000.0
 
+_SCATTERED_STARTS = 64  # for each model, in a thorough search
 _ROOTS = {"weighted": bisse_likelihood.WEIGHTED, "equilibrium": bisse_likelihood.EQUILIBRIUM}
-_NO_PEAK = np.full(6, np.nan)
+
+
+@cache
+def _scattered() -> Floats:
+    """Rates as multiples of the overall speciation rate."""
+    centre, spread = np.repeat([0.0, -1.0, -2.0], 2), np.repeat([1.0, 1.5, 2.0], 2)
+    return np.exp(stream(0, "starts").normal(centre, spread, (_SCATTERED_STARTS, 6)))
 
 
 class Fit(NamedTuple):
@@ -54,23 +62,33 @@ class Likelihood:
         else:
             weight = float(root)
         self.problem = Problem(*arrange(sample), float(f0), float(f1), rule, weight, conditioned)
-        self.height = tree.height
+        self.work, self.height = workspace(self.problem), tree.height
         self.units = (tree.n_tips - 1 - conditioned) * math.log(tree.height)
-        self.overall = fit_birth_death(sample._replace(sampling=(f0 + f1) / 2))[1]
+        stateless = sample._replace(sampling=(f0 + f1) / 2)
+        self.overall = fit_birth_death(stateless)[1]
+        self.yule = fit_birth_death(stateless, yule=True)[1].speciation
         one_event = 1 / tree.total_length
         speciation = max(self.overall.speciation, one_event)
         self.cap = min(RATE_CAP * speciation, speciation + _MOST_ABOVE / tree.height)
         self.offset = np.repeat([0.3 * speciation, 0.3 * speciation, 2 * one_event], 2)
 
     def log_likelihood(self, rates: Floats) -> float:
-        return evaluate(self.problem, rates * self.height)[0] - self.units
+        return self._evaluate(rates)[0] - self.units
 
     def root_in_state_0(self, rates: Floats) -> float:
-        return evaluate(self.problem, rates * self.height)[1]
+        return self._evaluate(rates)[1]
 
-    def fit_models(self, wanted: Iterable[str] = SLOTS) -> dict[str, Fit]:
+    def _evaluate(self, rates: Floats) -> list[float]:
+        self.work.rates[:] = rates[:, None] * self.height
+        evaluate(self.problem, self.work)
+        return self.work.found[:, 0].tolist()
+
+    def fit_models(
+        self, wanted: Iterable[str] = SLOTS, *, thorough: bool = False
+    ) -> dict[str, Fit]:
         """The wanted models and all that are nested in them, from whose optima they start.
 
+        A `thorough` search also starts from points scattered over all plausible rates.
         There are none if turnover is too fast, or if one cannot be fitted.
         """
         fits: dict[str, Fit] = {}
@@ -79,27 +97,34 @@ class Likelihood:
             if any(nested(name, outer) for outer in wanted):
                 inner = [fits[m] for m in fits if K[m] == K[name] - 1 and nested(m, name)]
                 inner.sort(key=lambda fit: -fit.log_likelihood)
-                fits[name] = self.fit(SLOTS[name], self._starts(name, inner))
+                starts = self._starts(name, inner)
+                starts += list(self.overall.speciation * _scattered()) if thorough else []
+                fits[name] = self.fit(SLOTS[name], starts)
         return fits if all(math.isfinite(fit.log_likelihood) for fit in fits.values()) else {}
 
     def _starts(self, model: str, inner: list[Fit]) -> list[Floats]:
         speciation, extinction, _ = self.overall
         change = (speciation - extinction if speciation > extinction else speciation) / 5
-        starts = [fit.rates for fit in inner] + [np.repeat([speciation, extinction, change], 2)]
+        ways = [(change, change)]
         if not equal_pairs(model)[2]:
             # Either state may be the ancestral one, and each reading has a peak of its own.
-            starts += [np.append(starts[-1][:4], way) for way in 3 * change * np.eye(2)]
+            ways += [(3 * change, 0.0), (0.0, 3 * change)]
+        shared = speciation, speciation, extinction, extinction
+        starts = [fit.rates for fit in inner] + [np.array(shared + way) for way in ways]
+        # What looks like high turnover may be a thriving state beside one that barely grows.
+        same_speciation, same_extinction, _ = equal_pairs(model)
+        for poor in np.eye(2):
+            if not same_speciation:
+                starts.append(self.yule * np.array([*(1 - 0.8 * poor), 0, 0, 0.03, 0.03]))
+            elif not same_extinction:
+                starts.append(self.yule * np.array([1, 1, *poor, 0.03, 0.03]))
         return starts
 
-    def fit(self, slots: Sequence[int], starts: Iterable[Floats]) -> Fit:
+    def fit(self, slots: Sequence[int], starts: Sequence[Floats]) -> Fit:
         """The highest of the maxima that the starts lead to."""
-        best, peak, settled = -math.inf, _NO_PEAK, False
-        variables, offset, cap = np.array(slots), self.offset * self.height, self.cap * self.height
-        for start in starts:
-            rates = start * self.height
-            value, converged = climb(self.problem, variables, offset, cap, rates, peak)
-            if value > best:
-                best, peak, settled = value, rates, converged
+        space = Space(np.array(slots), self.offset * self.height, self.cap * self.height)
+        scaled = np.array(starts) * self.height
+        best, peak, settled = highest_peak(self.problem, self.work, space, scaled)
         return Fit(best - self.units, peak / self.height, settled)
 
     def rounded(self, fit: Fit) -> Fit:

@@ -10,7 +10,9 @@ time gives S and the 2x2 flow G for every branch at once. A lineage is held as t
 which D(t) = G(t) y. Each segment is as long as the series' last term allows, which bounds the
 error and keeps G well conditioned at any rates.
 
-Rates are per tree height, in the order lambda0, lambda1, mu0, mu1, q01, q10.
+Rates are per tree height, in the order lambda0, lambda1, mu0, mu1, q01, q10. A sweep takes sixteen
+sets of them. The first sets the segments, so the others must lie close to it; their differences are
+then smooth enough to give derivatives.
 """
 
 import math
@@ -18,19 +20,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylopower.accelerate import inline_kernel, kernel
+from phylopower.accelerate import inline_kernel, inner_kernel, kernel
 from phylopower.arrays import Floats, Ints
 from phylopower.diversification.dating import unit_ages
 from phylopower.diversification.sample import Sample
+from phylopower.lanes import (
+    Lanes,
+    aligned,
+    fill,
+    first_lane,
+    if_less,
+    load,
+    log,
+    multiply_add,
+    normaliser,
+    sqrt,
+    store,
+)
 
 WEIGHTED, EQUILIBRIUM, GIVEN = range(3)
 
 _ORDER = 12
 _LAST_TERM = 1e-7  # per unit of age, so that many short segments add up to no larger an error
+_LAST_COEFFICIENT = 1 / math.factorial(_ORDER)
 _TIP_KINDS = 3  # state 0, state 1, unknown
 _S0, _S1, _G00, _G01, _G10, _G11 = range(6)
 _LEFT, _RIGHT, _ABOVE = range(3)
-_TINY, _HUGE = 1e-30, 1e30
+_LN2 = math.log(2)
 
 
 class Problem(NamedTuple):
@@ -43,6 +59,22 @@ class Problem(NamedTuple):
     root: int
     root_weight: float  # of state 0, where the root is GIVEN
     conditioned: bool
+
+
+class Work(NamedTuple):
+    """Scratch space. The last axis of each array but `live` holds the lanes."""
+
+    rates: Floats  # (6,): the input of `evaluate`
+    found: Floats  # (2,): its output: the log-likelihood, and the chance of state 0 at the root
+    series: Floats  # (_ORDER + 1, 6)
+    y: Floats  # (rows, 2)
+    live: Ints  # (rows,): those that may still wait for their parent
+
+
+def workspace(problem: Problem) -> Work:
+    rows = len(problem.age)
+    series, y = aligned(_ORDER + 1, 6), aligned(rows, 2, zeroed=False)
+    return Work(aligned(6), aligned(2), series, y, np.empty(rows, np.int64))
 
 
 def arrange(sample: Sample) -> tuple[Floats, Ints]:
@@ -61,126 +93,136 @@ def arrange(sample: Sample) -> tuple[Floats, Ints]:
     return np.concatenate([np.full(_TIP_KINDS, -1.0), age[nodes]]), links
 
 
-@inline_kernel
-def _expand(series: Floats, rates: Floats, s0: float, s1: float) -> tuple[float, float]:
-    """Fill the series of S and of G / exp(drift t). Returns the drift and the segment's length.
+@inner_kernel
+def _expand(series: Floats, rates: Floats, drift: Lanes) -> float:
+    """Continue the series of S and of G / exp(drift t) from S. Returns the segment's length.
 
     Taking out the mean growth rate of D leaves a flatter series, and so longer segments.
     """
-    lambda0, lambda1, q01, q10 = rates[0], rates[1], rates[4], rates[5]
-    b0, b1 = lambda0 - rates[2] - q01, lambda1 - rates[3] - q10
-    drift = (b0 + b1) / 2 - lambda0 * s0 - lambda1 * s1
-    now = s0, s1, 1.0, 0.0, 0.0, 1.0
-    for k in range(_ORDER + 1):
-        for column in range(6):
-            series[k, column] = now[column]
-        if k == _ORDER:
-            break
-        ss0 = ss1 = sg00 = sg01 = sg10 = sg11 = 0.0
-        for j in range(k + 1):
-            a0, a1 = series[k - j, _S0], series[k - j, _S1]
-            ss0, ss1 = ss0 + a0 * series[j, _S0], ss1 + a1 * series[j, _S1]
-            sg00, sg01 = sg00 + a0 * series[j, _G00], sg01 + a0 * series[j, _G01]
-            sg10, sg11 = sg10 + a1 * series[j, _G10], sg11 + a1 * series[j, _G11]
-        per_k = 1 / (k + 1)
-        now = (
-            (b0 * now[_S0] + q01 * now[_S1] - lambda0 * ss0) * per_k,
-            (b1 * now[_S1] + q10 * now[_S0] - lambda1 * ss1) * per_k,
-            ((b0 - drift) * now[_G00] + q01 * now[_G10] - 2 * lambda0 * sg00) * per_k,
-            ((b0 - drift) * now[_G01] + q01 * now[_G11] - 2 * lambda0 * sg01) * per_k,
-            ((b1 - drift) * now[_G10] + q10 * now[_G00] - 2 * lambda1 * sg10) * per_k,
-            ((b1 - drift) * now[_G11] + q10 * now[_G01] - 2 * lambda1 * sg11) * per_k,
-        )
-    last = abs(now[_G00]) + abs(now[_G01]) + abs(now[_G10]) + abs(now[_G11])
-    last += (abs(now[_S0]) + abs(now[_S1])) / (s0 + s1)
-    return drift, (_LAST_TERM / last) ** (1 / (_ORDER - 1))
+    for column in range(_G00, _G11 + 1):
+        store(series, (0, column), 1.0 if column in (_G00, _G11) else 0.0)
+    for k in range(_ORDER):
+        for i in range(2):
+            speciation, transition = load(rates, (i,)), load(rates, (4 + i,))
+            b, own, other = _net(rates, i), _G00 + 2 * i, _G10 - 2 * i
+            ss = sg0 = sg1 = fill(0.0)
+            for j in range(k + 1):
+                s = load(series, (k - j, i))
+                ss = multiply_add(s, load(series, (j, i)), ss)
+                sg0 = multiply_add(s, load(series, (j, own)), sg0)
+                sg1 = multiply_add(s, load(series, (j, own + 1)), sg1)
+            for column, inflow, growth, loss in (
+                (i, 1 - i, b, ss),
+                (own, other, b - drift, sg0 + sg0),
+                (own + 1, other + 1, b - drift, sg1 + sg1),
+            ):
+                slope = growth * load(series, (k, column)) - speciation * loss
+                slope = multiply_add(transition, load(series, (k, inflow)), slope)
+                store(series, (k + 1, column), slope * (1 / (k + 1)))
+    last = abs(series[_ORDER, _S0, 0]) + abs(series[_ORDER, _S1, 0])
+    last /= series[0, _S0, 0] + series[0, _S1, 0]
+    for column in range(_G00, _G11 + 1):
+        last += abs(series[_ORDER, column, 0])
+    # Where S stands still, as without extinction, the other lanes' S still move as D does.
+    last += _LAST_COEFFICIENT * first_lane(drift) ** _ORDER
+    return (_LAST_TERM / last) ** (1 / (_ORDER - 1))
 
 
 @inline_kernel
-def _sum(series: Floats, column: int, t: float) -> float:
-    total = series[_ORDER, column]
+def _net(rates: Floats, state: int) -> Lanes:
+    return load(rates, (state,)) - load(rates, (2 + state,)) - load(rates, (4 + state,))
+
+
+@inline_kernel
+def _sum(series: Floats, column: int, t: float) -> Lanes:
+    total = load(series, (_ORDER, column))
     for k in range(_ORDER - 1, -1, -1):
-        total = total * t + series[k, column]
+        total = multiply_add(total, t, load(series, (k, column)))
     return total
 
 
-@inline_kernel
-def _at_root(
-    problem: Problem, rates: Floats, d0: float, d1: float, s0: float, s1: float
-) -> tuple[float, float]:
-    """The root's share of the log-likelihood, and the probability that its state is 0."""
-    w0 = problem.root_weight
+@inner_kernel
+def _at_root(problem: Problem, work: Work, total: Lanes, d0: Lanes, d1: Lanes, t: float) -> None:
+    """Add the root's share to the log-likelihood so far, and fill `work.found`."""
+    rates, w0 = work.rates, fill(problem.root_weight)
     if problem.root == WEIGHTED:
         w0 = d0 / (d0 + d1)
     elif problem.root == EQUILIBRIUM:
-        gap = rates[0] - rates[2] - rates[1] + rates[3]
-        b = gap - rates[4] - rates[5]
-        root = math.sqrt(max(0.0, b * b + 4 * gap * rates[5]))
-        w0 = (b + root) / (2 * gap) if b > 0 else 2 * rates[5] / (root - b) if root > b else 0.5
+        q01, q10 = load(rates, (4,)), load(rates, (5,))
+        gap = load(rates, (0,)) - load(rates, (2,)) - load(rates, (1,)) + load(rates, (3,))
+        b = gap - q01 - q10
+        square = b * b + 4 * gap * q10
+        root = sqrt(if_less(0.0, square, square, 0.0))
+        w0 = if_less(0.0, b, (b + root) / (2 * gap), if_less(b, root, 2 * q10 / (root - b), 0.5))
     w1 = d1 / (d0 + d1) if problem.root == WEIGHTED else 1 - w0
-    value = math.log(w0 * d0 + w1 * d1)
+    total += log(w0 * d0 + w1 * d1)
     if problem.conditioned:
-        scale = s0 + s1
-        survival = w0 * rates[0] * (s0 / scale) ** 2 + w1 * rates[1] * (s1 / scale) ** 2
-        value -= math.log(survival) + 2 * math.log(scale)
-    return value, w0 * d0 / (w0 * d0 + w1 * d1)
+        s0, s1 = _sum(work.series, _S0, t), _sum(work.series, _S1, t)
+        scale, exponent = normaliser(s0 + s1)
+        s0, s1 = s0 * scale, s1 * scale
+        survival = w0 * load(rates, (0,)) * s0 * s0 + w1 * load(rates, (1,)) * s1 * s1
+        total -= log(survival) + 2 * _LN2 * exponent
+    store(work.found, (0,), if_less(total, math.inf, total, -math.inf))
+    store(work.found, (1,), if_less(total, math.inf, w0 * d0 / (w0 * d0 + w1 * d1), 0.5))
 
 
 @kernel
-def evaluate(problem: Problem, rates: Floats) -> tuple[float, float]:
-    """The log-likelihood, and the probability that the root's state is 0."""
+def evaluate(problem: Problem, work: Work) -> None:
+    """From `work.rates` to `work.found`. Each y is scaled by a power of two, kept in `twos`."""
     age, links, size = problem.age, problem.links, len(problem.age)
-    series, y = np.empty((_ORDER + 1, 6)), np.empty((size, 2))
-    live = np.empty(size, np.int64)  # the rows that may still wait for their parent
-    s0, s1 = problem.sampling0, problem.sampling1
-    y[0, 0], y[0, 1], y[1, 0], y[1, 1], y[2, 0], y[2, 1] = s0, 0.0, 0.0, s1, s0, s1
-    live[0], live[1], live[2] = 0, 1, 2
+    rates, series, y, live = work.rates, work.series, work.y, work.live
+    lambda0, lambda1 = load(rates, (0,)), load(rates, (1,))
+    s0, s1 = fill(problem.sampling0), fill(problem.sampling1)
+    for kind in range(_TIP_KINDS):
+        store(y, (kind, 0), fill(0.0) if kind == 1 else s0)
+        store(y, (kind, 1), fill(0.0) if kind == 0 else s1)
+        live[kind] = kind
     node = n_live = _TIP_KINDS
-    start = total = 0.0
+    start, total, twos = 0.0, fill(0.0), fill(0.0)
     while True:
-        drift, span = _expand(series, rates, s0, s1)
+        store(series, (0, _S0), s0)
+        store(series, (0, _S1), s1)
+        drift = (_net(rates, 0) + _net(rates, 1)) * 0.5 - lambda0 * s0 - lambda1 * s1
+        span, time = _expand(series, rates, drift), 0.0  # `time` is summed over lineages
         if not start + span > start:
-            return -math.inf, 0.5
+            _at_root(problem, work, fill(math.nan), s0, s1, 0.0)
+            return
         while age[node] <= start + span:
             t = age[node] - start
             g00, g01 = _sum(series, _G00, t), _sum(series, _G01, t)
             g10, g11 = _sum(series, _G10, t), _sum(series, _G11, t)
-            d0, d1 = rates[0], rates[1]
+            d0, d1, time = lambda0, lambda1, time + t
             for side in (_LEFT, _RIGHT):
                 child = links[node, side]
-                y0, y1 = y[child, 0], y[child, 1]
+                y0, y1 = load(y, (child, 0)), load(y, (child, 1))
                 if age[child] != age[node]:
-                    y0, y1 = max(0.0, g00 * y0 + g01 * y1), max(0.0, g10 * y0 + g11 * y1)
+                    y0, y1 = multiply_add(g00, y0, g01 * y1), multiply_add(g10, y0, g11 * y1)
+                    y0, y1 = if_less(y0, 0.0, 0.0, y0), if_less(y1, 0.0, 0.0, y1)
                 d0, d1 = d0 * y0, d1 * y1
-            total += drift * t
-            if not _TINY < d0 + d1 < _HUGE:
-                total += math.log(d0 + d1)
-                d0, d1 = d0 / (d0 + d1), d1 / (d0 + d1)
+            scale, exponent = normaliser(d0 + d1)
+            d0, d1, twos = d0 * scale, d1 * scale, twos + exponent
             if node == size - 1:
-                s0, s1 = _sum(series, _S0, t), _sum(series, _S1, t)
-                value, in_state_0 = _at_root(problem, rates, d0, d1, s0, s1)
-                total += value + drift * t
-                return (total, in_state_0) if math.isfinite(total) else (-math.inf, 0.5)
+                _at_root(problem, work, total + drift * (time + t) + twos * _LN2, d0, d1, t)
+                return
             # Within a polytomy D is passed on as it is, so that no digits are lost.
             if age[links[node, _ABOVE]] != age[node]:
                 scale = 1 / (g00 * g11 - g01 * g10)
                 d0, d1 = (g11 * d0 - g01 * d1) * scale, (g00 * d1 - g10 * d0) * scale
-            y[node, 0], y[node, 1], live[n_live] = d0, d1, node
+            store(y, (node, 0), d0)
+            store(y, (node, 1), d1)
+            live[n_live] = node
             node, n_live = node + 1, n_live + 1
-
         s0, s1, lineages = _sum(series, _S0, span), _sum(series, _S1, span), size - node + 1
-        g00, g01 = _sum(series, _G00, span), _sum(series, _G01, span)
-        g10, g11 = _sum(series, _G10, span), _sum(series, _G11, span)
-        total += lineages * drift * span
-        scale = y[2, 0] + y[2, 1]
-        if not 1e-6 < scale < 1e6:
-            total += lineages * math.log(scale)
-            g00, g01, g10, g11 = g00 / scale, g01 / scale, g10 / scale, g11 / scale
+        scale, exponent = normaliser(load(y, (2, 0)) + load(y, (2, 1)))
+        g00, g01 = _sum(series, _G00, span) * scale, _sum(series, _G01, span) * scale
+        g10, g11 = _sum(series, _G10, span) * scale, _sum(series, _G11, span) * scale
+        total, twos = total + drift * (time + lineages * span), twos + lineages * exponent
         waiting, n_live = n_live, 0
         for index in range(waiting):
             row = live[index]
-            y0, y1 = y[row, 0], y[row, 1]
-            y[row, 0], y[row, 1] = g00 * y0 + g01 * y1, g10 * y0 + g11 * y1
+            y0, y1 = load(y, (row, 0)), load(y, (row, 1))
+            store(y, (row, 0), multiply_add(g00, y0, g01 * y1))
+            store(y, (row, 1), multiply_add(g10, y0, g11 * y1))
             live[n_live] = row
             n_live += links[row, _ABOVE] >= node
         start += span

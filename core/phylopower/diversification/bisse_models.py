@@ -1,9 +1,11 @@
 """The eight BiSSE models and the three tests of Kodandaramaiah & Murali (2018)."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 RATES = ("lambda0", "lambda1", "mu0", "mu1", "q01", "q10")
+
 
 # Rates with the same slot are equal. Every model follows those that are nested in it.
 SLOTS = {
@@ -32,6 +34,7 @@ def equal_pairs(model: str) -> tuple[bool, bool, bool]:
     return slots[0] == slots[1], slots[2] == slots[3], slots[4] == slots[5]
 
 
+@cache
 def nested(inner: str, outer: str) -> bool:
     return all(a >= b for a, b in zip(equal_pairs(inner), equal_pairs(outer), strict=True))
 

@@ -27,11 +27,11 @@ def log_likelihood(sample: Sample, rates: BirthDeath, *, conditioned: bool = Tru
     return value
 
 
-def fit_birth_death(sample: Sample) -> tuple[float, BirthDeath]:
+def fit_birth_death(sample: Sample, *, yule: bool = False) -> tuple[float, BirthDeath]:
     """The conditioned maximum. Extinction may exceed speciation."""
     height, tips = sample.tree.height, sample.tree.n_tips
     rows = branch_rows(sample)[1:]
-    _, (value, rate, net) = fit_regime(rows, float(sample.sampling), LOWEST_NET, False)
+    _, (value, rate, net) = fit_regime(rows, float(sample.sampling), LOWEST_NET, yule)
     speciation = rate / sample.sampling
     extinction = speciation - net if speciation - net > 1e-12 * net else 0.0
     rates = BirthDeath(speciation / height, extinction / height, sample.sampling)

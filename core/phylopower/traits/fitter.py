@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from phylopower.arrays import Bools, Floats, Ints
+from phylopower.lanes import WIDTH, aligned
 from phylopower.traits.axes import Axis, spaced
-from phylopower.traits.lanes import WIDTH
 from phylopower.traits.model import Model
 from phylopower.traits.panels import search_panels
-from phylopower.traits.pruning import aligned, draw_normals, factor, unwhiten, workspace
+from phylopower.traits.pruning import draw_normals, factor, unwhiten, workspace
 from phylopower.traits.search import Batch, Search, solve_at
 from phylopower.traits.starts import search_starts
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from phylopower.accelerate import inner_kernel
 from phylopower.arrays import Floats, Ints
+from phylopower.lanes import WIDTH
 from phylopower.traits.branches import Layout
-from phylopower.traits.lanes import WIDTH
 from phylopower.traits.pruning import Work, replay
 from phylopower.traits.search import Search, factor_at, solve
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from phylopower.accelerate import inner_kernel, kernel
 from phylopower.arrays import Floats
+from phylopower.lanes import WIDTH, fill, load, store
 from phylopower.traits.branches import Layout
-from phylopower.traits.lanes import WIDTH, fill, load, store
 from phylopower.traits.pruning import GROUP, Work, replay
 from phylopower.traits.search import FLAT, Batch, Search, factor_at, record, scan_grid, solve
 

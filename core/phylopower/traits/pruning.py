@@ -23,10 +23,10 @@ import numpy as np
 
 from phylopower.accelerate import inline_kernel, inner_kernel, kernel
 from phylopower.arrays import Floats, Ints
-from phylopower.traits.branches import Layout
-from phylopower.traits.lanes import (
+from phylopower.lanes import (
     WIDTH,
     Lanes,
+    aligned,
     clamp,
     exp,
     exprel,
@@ -38,6 +38,7 @@ from phylopower.traits.lanes import (
     sqrt,
     store,
 )
+from phylopower.traits.branches import Layout
 
 GROUP = 32  # replicates replayed together; their stacks stay in the first-level cache
 LARGEST_GAP = 200.0  # keeps the optimum of a regime that no tip remembers finite
@@ -56,13 +57,6 @@ class Work(NamedTuple):
     stack: Floats  # (slots, GROUP or means): z
     sums: Floats  # (2 + means, GROUP): the last contrast, the sum of squares, projections on Q
     solved: Floats  # (1 + means,): the scale, and the coefficients
-
-
-def aligned(*shape: int, zeroed: bool = True) -> Floats:
-    """An array with a last axis of lanes that starts on a cache line."""
-    memory = (np.zeros if zeroed else np.empty)(math.prod(shape) * WIDTH + 8)
-    start = -memory.ctypes.data % 64 // 8
-    return memory[start : start + memory.size - 8].reshape(*shape, WIDTH)
 
 
 def workspace(layout: Layout) -> Work:

@@ -7,8 +7,8 @@ import numpy as np
 
 from phylopower.accelerate import inner_kernel, kernel
 from phylopower.arrays import Floats, Ints
+from phylopower.lanes import WIDTH
 from phylopower.traits.branches import Layout
-from phylopower.traits.lanes import WIDTH
 from phylopower.traits.pruning import GROUP, LARGEST_GAP, Work, factor, log_likelihood, replay
 
 # A gain in log-likelihood that does not count. An estimate moves to a bound that is this close.

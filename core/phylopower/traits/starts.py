@@ -6,8 +6,8 @@ import numpy as np
 
 from phylopower.accelerate import inner_kernel, kernel
 from phylopower.arrays import Floats, Ints
+from phylopower.lanes import WIDTH, clamp, load, store
 from phylopower.traits.branches import Layout
-from phylopower.traits.lanes import WIDTH, clamp, load, store
 from phylopower.traits.newton import CONVERGED, Problem, climb, evaluate, propose, take_best
 from phylopower.traits.pruning import Work
 from phylopower.traits.search import FLAT, Batch, Search, record, scan_grid

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from phylopower.diversification.bisse import Likelihood
+from phylopower.diversification.bisse_likelihood import evaluate
 from phylopower.diversification.bisse_models import SLOTS, nested
+from phylopower.diversification.bisse_trees import neutral_trait
 from phylopower.diversification.composite import composite_tree
 from phylopower.diversification.design import by_age
 from phylopower.diversification.polytomies import resolve_polytomies
@@ -82,3 +84,26 @@ def test_an_interval_ends_where_the_profile_has_fallen_by_the_cutoff():
     for end in (interval.low, interval.high):
         held = likelihood.fit((0, -1, 1, 1, 2, 2), [np.array([0.3, end, 0.1, 0.1, 0.01, 0.01])])
         assert fit.log_likelihood - held.log_likelihood == pytest.approx(1.9207, abs=0.01)
+
+
+@pytest.mark.parametrize("extinction", [0.0, 0.1])
+def test_every_lane_is_as_accurate_as_the_first(extinction):
+    likelihood = Likelihood(composite(3))
+    rates = np.array([0.5, 0.5, extinction, extinction, 0.001, 0.001])[:, None] + np.zeros(16)
+    rates[:, 1:7] += 1e-5 * np.eye(6)
+    alone = np.array([likelihood.log_likelihood(lane) for lane in rates.T])
+    likelihood.work.rates[:] = rates * likelihood.height
+    evaluate(likelihood.problem, likelihood.work)
+    together = likelihood.work.found[0]
+    assert together - together[0] == pytest.approx(alone - alone[0], rel=1e-4, abs=1e-10)
+
+
+@pytest.mark.parametrize("seed", [10, 211, 267])
+def test_what_looks_like_high_turnover_is_also_read_as_one_thriving_state(seed):
+    """From the nested models and the constant rates alone, these searches stop 5 units short."""
+    rng = stream(seed)
+    sample = composite_tree(rng, by_age(BirthDeath(0.2, 0.05, 0.3), 5, 0.4, 60, 10))
+    rate = 1 / sample.tree.height
+    likelihood = Likelihood(neutral_trait(rng, sample, (rate, rate / 2), 0.5, (2, 60)))
+    quick, thorough = (likelihood.fit_models(["VI"], thorough=each)["VI"] for each in (False, True))
+    assert quick.log_likelihood == pytest.approx(thorough.log_likelihood, abs=1e-3)

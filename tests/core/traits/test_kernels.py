@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.special import exprel
 
-from phylopower.traits import lanes
+from phylopower import lanes
 from phylopower.traits.axes import spaced
 from phylopower.traits.pruning import unwhiten
 from tests import trait_cases as cases

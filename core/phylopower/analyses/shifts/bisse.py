@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from phylopower.diversification import bisse
 
 NOMINAL_LEVEL = 0.05
+_THOROUGH = 20  # the cost of the search on the user's data, in replicates
 _MODELS = tuple(reversed(SLOTS))
 
 
@@ -79,7 +80,8 @@ class Bisse(Method[BisseOptions, BisseResult]):
 
     def fit(self, sample: Sample, seed: int) -> Plan[Fitted[BisseResult]]:
         seconds = self.seconds(sample.tree.n_tips)
-        ((fits, changes, drawing),) = yield Stage("Fitting", [Task(_fit, (self, sample), seconds)])
+        search = Task(_fit, (self, sample), _THOROUGH * seconds)
+        ((fits, changes, drawing),) = yield Stage("Fitting", [search])
         tasks = [Task(_profile, (self, sample, name, fits[name]), 2 * seconds) for name in _MODELS]
         models = dict(zip(_MODELS, (yield Stage("Profiling rates", tasks)), strict=True))
         comparisons = _comparisons({name: model.log_likelihood for name, model in models.items()})
@@ -118,10 +120,10 @@ class Bisse(Method[BisseOptions, BisseResult]):
         return chosen.aic_gap if trusted else math.nan
 
     def seconds(self, tips: int) -> float:
-        return 6e-3 + 4e-5 * tips
+        return 2.5e-3 + 1.4e-5 * tips
 
     def fit_seconds(self, tips: int) -> float:
-        return (1 + 2 * len(_MODELS)) * self.seconds(tips)
+        return (_THOROUGH + 2 * len(_MODELS)) * self.seconds(tips)
 
     def nulls(self, sample: Sample, result: BisseResult, rates: BirthDeath) -> dict[str, Scenario]:
         null = result.tests[self.main_test].null
@@ -164,7 +166,8 @@ def _nominal(comparison: Comparison) -> NominalTest:
 
 def _fit(method: Bisse, sample: Sample) -> "tuple[dict[str, bisse.Fit], int, TreeDrawing]":
     likelihood = method.likelihood(sample)
-    fits = {name: likelihood.rounded(fit) for name, fit in likelihood.fit_models().items()}
+    found = likelihood.fit_models(thorough=True)
+    fits = {name: likelihood.rounded(fit) for name, fit in found.items()}
     if not fits:
         turnover = likelihood.overall.speciation * sample.tree.height
         raise InputError(

@@ -1,6 +1,6 @@
 """Sixteen doubles that compiled code treats as one number.
 
-The trait kernels evaluate sixteen parameter values at once. As a type of its own, that is vector
+Likelihoods are evaluated at sixteen parameter values at once. As a type of its own, that is vector
 arithmetic by construction, whatever numba's loop vectoriser would decide. LLVM splits each
 operation over the registers that the processor has.
 """
@@ -11,12 +11,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from phylopower.accelerate import inline_kernel
+from phylopower.arrays import Floats
 
 WIDTH = 16
 
@@ -25,6 +27,13 @@ Lanes = Any  # exists only in compiled code
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
+
+
+def aligned(*shape: int, zeroed: bool = True) -> Floats:
+    """An array with a last axis of lanes that starts on a cache line."""
+    memory = (np.zeros if zeroed else np.empty)(math.prod(shape) * WIDTH + 8)
+    start = -memory.ctypes.data % 64 // 8
+    return memory[start : start + memory.size - 8].reshape(*shape, WIDTH)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -121,6 +130,14 @@ def fill(typing: Any, x: Any) -> Any:
 
 
 @intrinsic
+def first_lane(typing: Any, x: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(values[0], ir.IntType(32)(0))
+
+    return types.float64(x), generate
+
+
+@intrinsic
 def sqrt(typing: Any, x: Any) -> Any:
     return _lanewise((x,), partial(_call, "sqrt"))
 
@@ -213,10 +230,17 @@ def exprel(x: Lanes) -> Lanes:
 
 
 @inline_kernel
+def normaliser(x: Lanes) -> tuple[Lanes, Lanes]:
+    """(2^-e, e), where the first brings a positive x into [1, 2) without any rounding."""
+    exponent = _biased_exponent(x) - _EXPONENT_BIAS
+    return _power_of_two(0.0 - exponent), exponent
+
+
+@inline_kernel
 def log(x: Lanes) -> Lanes:
     """NaN outside 1e-300 to 1e300."""
-    exponent = _biased_exponent(x * math.sqrt(2)) - _EXPONENT_BIAS
-    mantissa = x * _power_of_two(0.0 - exponent)
+    scale, exponent = normaliser(x * math.sqrt(2))
+    mantissa = x * scale
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     value = exponent * _LN2 + ratio * _polynomial(_LOG_SERIES, ratio * ratio)
     return if_less(1e-300, x, if_less(x, 1e300, value, math.nan), math.nan)
