@@ -120,7 +120,8 @@ def _standard_errors(table: Table, column: int, rows: list[int]) -> Floats:
             names = listing([table.names[rows[index]] for index in np.flatnonzero(wrong)])
             raise InputError(
                 f"Column '{table.titles[column]}' has {what} standard error for {names}. "
-                "Give each species one, or 0 if its value is exact.",
+                "Give each species one: for a single specimen, the usual standard deviation "
+                "within species.",
                 "se",
             )
     return errors
@@ -163,11 +164,12 @@ def _join_rows(
         errors = np.sqrt(np.bincount(group, errors**2)) / count
     elif join == "mean_se":
         squares = np.bincount(group, (values - joined[group]) ** 2)
+        varies = np.bincount(group, values != values[first][group]) > 0
         pooled = squares.sum() / (count - 1).sum()
-        errors = np.sqrt(np.where(count > 1, squares / np.maximum(count - 1, 1), pooled) / count)
+        errors = np.sqrt(np.where(varies, squares / np.maximum(count - 1, 1), pooled) / count)
         text += ", with its standard error"
-        if (count == 1).any():
-            text += "; a species with one row gets the pooled standard deviation"
+        if not varies.all():
+            text += "; a species with one row, or equal rows, gets the pooled standard deviation"
     return joined, errors, note("change", "repeated_rows", text + ".")
 
 

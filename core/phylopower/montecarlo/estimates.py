@@ -66,10 +66,13 @@ def threshold(null: Floats, level: float) -> Estimate:
     rank = math.floor(level * (descending.size + 1) + 1e-9)
     spread = math.ceil(Z95 * math.sqrt(descending.size * level * (1 - level)))
 
+    # The normal approximation misses that the very largest can be a sound upper limit.
+    top = 1 if (1 - level) ** descending.size <= 0.025 else 0
+
     def at(rank: int) -> float | None:
         return float(descending[rank - 1]) if 1 <= rank <= descending.size else None
 
-    return Estimate(estimate=at(rank), low=at(rank + spread), high=at(rank - spread))
+    return Estimate(estimate=at(rank), low=at(rank + spread), high=at(max(rank - spread, top)))
 
 
 def power(alternative: Floats, cutoff: Estimate) -> Estimate:

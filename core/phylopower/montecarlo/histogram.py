@@ -24,9 +24,20 @@ def histogram(series: Mapping[str, Floats], bins: int = BINS, tail: float = _TAI
     low, high = float(np.min(ends)), float(np.max(ends))
     if high - low <= 1e-9 * max(abs(low), abs(high), 1e-200):
         low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
-    edges = np.linspace(low, high, bins + 1)
+    return _binned(series, np.linspace(low, high, bins + 1))
+
+
+def share_histogram(series: Mapping[str, Floats]) -> Histogram:
+    """Of values from 0 to 1. If all are the same, their bar stands on that whole range."""
+    values = np.concatenate(list(series.values()))
+    if np.ptp(np.nan_to_num(values)) > 1e-9:
+        return histogram(series, 30, 0)
+    return _binned(series, np.linspace(0, 1, 31))
+
+
+def _binned(series: Mapping[str, Floats], edges: Floats) -> Histogram:
     counts = {
-        name: np.histogram(values.clip(low, high), edges)[0].tolist()
-        for name, values in finite.items()
+        name: np.histogram(values[np.isfinite(values)].clip(*edges[[0, -1]]), edges)[0].tolist()
+        for name, values in series.items()
     }
     return Histogram(edges=edges.tolist(), counts=counts)

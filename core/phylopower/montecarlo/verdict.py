@@ -11,13 +11,22 @@ ENOUGH_POWER = 0.8
 
 
 def verdict_of(
-    p_value: Estimate, power: Estimate, level: float, enough: float = ENOUGH_POWER
+    p_value: Estimate,
+    power: Estimate,
+    level: float,
+    enough: float = ENOUGH_POWER,
+    refuted: bool = False,
 ) -> Verdict:
-    if magnitude(p_value) <= level * (1 + 1e-9):
+    """Rejecting the null is no support for an alternative that the data have `refuted`."""
+    if rejects(p_value, level) and not refuted:
         return "supported"
     if (power.estimate or 0.0) >= enough:
         return "not supported, and the test had power"
     return "this tree cannot tell"
+
+
+def rejects(p_value: Estimate, level: float) -> bool:
+    return magnitude(p_value) <= level * (1 + 1e-9)
 
 
 def most_cautious(estimates: Iterable[Estimate]) -> Estimate:

@@ -47,6 +47,7 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
         "gridcolor": "#E9EDF1",
         "linecolor": "#9AA5B1",
         "ticks": "outside",
+        "exponentformat": "power",  # the default writes 20μ, beside a μ that is extinction
         "minorloglabels": "complete",
         **settings,
     }

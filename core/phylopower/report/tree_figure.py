@@ -177,6 +177,7 @@ def _pen(drawing: TreeDrawing, index: int) -> dict[str, str]:
 
 def _colour_bar(scale: tuple[float, float], title: str) -> dict[str, Any]:
     bar = {"orientation": "h", "thickness": 10, "len": 0.7, "outlinewidth": 0}
+    bar["exponentformat"] = "power"
     marker = {
         "color": list(scale),
         "colorscale": [[index / (len(SHADES) - 1), shade] for index, shade in enumerate(SHADES)],

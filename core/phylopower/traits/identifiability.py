@@ -21,6 +21,8 @@ def check_model(model: Model, y: Floats | None) -> None:
     if objection:
         raise InputError(f"{label} is not identifiable: {objection}.")
     _check_distinct_tips(model, y)
+    if y is not None:
+        _check_exact_tips(model, y)
     if y is not None and _fits_perfectly(model, y):
         raise InputError(
             f"The means of {label} fit the trait perfectly, which leaves no variance to estimate."
@@ -101,6 +103,23 @@ def _check_distinct_tips(model: Model, y: Floats | None) -> None:
                 "likelihood grows without limit as the error shrinks. Drop such a tip, or give "
                 "known errors with 'se'."
             )
+
+
+def _check_exact_tips(model: Model, y: Floats) -> None:
+    """If the means can meet every exact tip, the other tips' errors leave no use for a rate."""
+    if model.se is None or not model.has_known_errors:
+        return
+    variances = [model.parameters[index] for index in model.variances]
+    if any(each.fixed is not None or each.bounds[0] > 1e-12 for each in variances):
+        return
+    exact = np.flatnonzero(model.se == 0).tolist()
+    if 0 < len(set(y[exact].tolist())) <= len(set(model.having("mean")) & set(model.free)):
+        raise InputError(
+            f"Only {listing([model.tree.tip_names[tip] for tip in exact])} "
+            f"{'has' if len(exact) == 1 else 'have'} a standard error of 0, so under "
+            f"{model.spec.label} the likelihood grows without limit as the rate shrinks. Give a "
+            "positive one: for a single specimen, the usual standard deviation within species."
+        )
 
 
 def _fits_perfectly(model: Model, y: Floats) -> bool:

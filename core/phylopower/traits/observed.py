@@ -14,6 +14,13 @@ from phylopower.traits.replicates import fit_seconds
 _PASSES = 400  # one fit alone pays for all the passes that a batch would share
 
 
+class Held(NamedTuple):
+    """One parameter at one value, in standard units."""
+
+    parameter: int
+    value: float
+
+
 class Observed(NamedTuple):
     """In standard units."""
 
@@ -21,10 +28,10 @@ class Observed(NamedTuple):
     values: Floats
     on_bound: Bools
     survey: Survey | None
-    at_effect: Floats | None  # the best values with the shape parameter at a stated effect
+    at_effect: Floats | None  # the best values with one parameter held at a stated effect
 
 
-def observe(model: Model, y: Floats, scan: bool, effect: float | None) -> Observed:
+def observe(model: Model, y: Floats, scan: bool, effect: Held | None) -> Observed:
     fitter, row = model.fitter(), np.arange(1)
     tiled = fitter.tile(y[None])
     fits = fitter.fit(tiled, row)
@@ -35,14 +42,16 @@ def observe(model: Model, y: Floats, scan: bool, effect: float | None) -> Observ
         )
     at_effect = None
     if effect is not None:
-        at_effect = fitter.profile(0, np.array([effect]), tiled, row).values[0, 0]
+        at_effect = fitter.profile(effect.parameter, np.array([effect.value]), tiled, row).values[
+            0, 0
+        ]
     surveyed = survey(fitter, tiled, row, fits)[0] if scan else None
     return Observed(
         float(fits.log_likelihood[0]), fits.values[0], fits.on_bound[0], surveyed, at_effect
     )
 
 
-def observation(model: Model, y: Floats, scan: bool = False, effect: float | None = None) -> Task:
+def observation(model: Model, y: Floats, scan: bool = False, effect: Held | None = None) -> Task:
     return Task(observe, (model, y, scan, effect), observation_seconds(model))
 
 

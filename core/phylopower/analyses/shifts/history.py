@@ -6,7 +6,7 @@ import numpy as np
 
 from phylopower.diversification.sample import UNKNOWN, Sample
 from phylopower.report.tree_figure import TreeDrawing, draw_tree
-from phylopower.trees.paint import by_parsimony
+from phylopower.trees.paint import by_parsimony, restricted
 
 
 def trait_history(sample: Sample) -> tuple[int, TreeDrawing]:
@@ -16,5 +16,6 @@ def trait_history(sample: Sample) -> tuple[int, TreeDrawing]:
     at_nodes[tree.tips] = sample.states
     names = [*sample.state_names, None]
     painting, _ = by_parsimony(tree, [names[state] for state in at_nodes.tolist()])
+    painting = restricted(painting, range(len(painting.names)))  # colours in order of name
     changes = np.count_nonzero(painting.regime[1:] != painting.regime[tree.parent[1:]])
     return int(changes), draw_tree(replace(tree, painting=painting))

@@ -79,7 +79,8 @@ def _pooled(cells: Sequence[Cell], method: AnyMethod) -> Estimate:
 
 def _summary(result: ShiftPowerResult) -> Iterator[str]:
     spec, cells = result.spec, result.cells
-    yield f"Every method saw the same {len(cells) * spec.replicates:,} trees."
+    who = "Every method saw the same" if len(spec.methods) > 1 else f"{spec.chosen[0].title} saw"
+    yield f"{who} {len(cells) * spec.replicates:,} trees."
     if flat := [cell for cell in cells if cell.asymmetry == 1]:
         rates = [f"{m.title} {with_interval(_pooled(flat, m), percent)}" for m in spec.chosen]
         yield f"False detections in trees without a shift: {'; '.join(rates)}."

@@ -152,7 +152,8 @@ def _tree_blocks(result: ShiftTestResult) -> Iterator[Block]:
             "either that age or that size. The verdict takes the lower power."
         )
     yield Table(
-        caption="Constant rates per unit of time, with 95% profile intervals.",
+        caption="Constant rates per unit of time, with 95% profile intervals. The log-likelihood "
+        "includes log (n − 1)!, as in diversitree's birth-death model; the methods' own do not.",
         columns=["Speciation λ", "Extinction μ", "Log-likelihood"],
         rows=[[*map(with_interval, fit.parameters.values()), decimals(fit.log_likelihood)]],
     )
@@ -189,6 +190,7 @@ def _methods(result: ShiftTestResult) -> Iterator[str]:
             yield (
                 f"Its {method.statistic_name} was tested at level {spec.level:g} against "
                 f"{calibration.replicates:,} simulated {nulls}, and its power was found for "
-                f"{calibration.shifts[0].label}. Simulated trees matched the age, size and "
-                "sampling of the real one."
+                f"{calibration.shifts[0].label}."
             )
+    if result.verdict != "not calibrated":
+        yield "Simulated trees matched the age, size and sampling of the real one."

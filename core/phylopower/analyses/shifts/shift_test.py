@@ -180,9 +180,7 @@ def _verdict(calibrations: Sequence[Calibration | None]) -> Any:
     verdicts = {calibration.verdict for calibration in calibrations if calibration}
     if len(verdicts) <= 1:
         return verdicts.pop() if verdicts else "not calibrated"
-    if "supported" in verdicts:
-        return "the methods disagree"
-    return "not supported, and the test had power"
+    return "the methods disagree" if "supported" in verdicts else "this tree cannot tell"
 
 
 def _replicate_seconds(method: AnyMethod, sample: Sample) -> float:

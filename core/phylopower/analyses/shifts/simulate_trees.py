@@ -168,7 +168,7 @@ def _first(spec: SimulateTreesSpec, process: Process) -> TreeDrawing:
 def plan(spec: SimulateTreesSpec, data: Dataset) -> Plan[SimulateTreesResult]:
     process, tips = _process(spec)
     export.check_size(spec.replicates, tips, "replicates")
-    each = _tree_seconds(tips)
+    each = _tree_seconds(spec, tips)
     tasks = [Task(_write, (spec, process, r), each * len(r)) for r in chunks(spec.replicates, each)]
     drawing, *parts = yield Stage("Simulating trees", [Task(_first, (spec, process), each), *tasks])
     trees = [tree for part in parts for tree in part]
@@ -177,12 +177,15 @@ def plan(spec: SimulateTreesSpec, data: Dataset) -> Plan[SimulateTreesResult]:
     return SimulateTreesResult(seed=spec.seed, spec=spec, tips=sizes, drawing=drawing, files=files)
 
 
-def _tree_seconds(tips: float) -> float:
-    return 2e-4 + 1e-5 * tips
+def _tree_seconds(spec: SimulateTreesSpec, tips: float) -> float:
+    """Whole trees are rejected until one has the size, unless the process can be told it."""
+    each_tip = {"birth_death": 0.0, "composite": 4e-9, "bisse": 5e-7}[spec.process]
+    tries = tips / (1 + 2 * spec.tips_tolerance) if spec.tips else 0.0
+    return 2e-4 + (1e-5 + each_tip * tries) * tips
 
 
 def seconds(spec: SimulateTreesSpec, data: Dataset) -> float:
-    return spec.replicates * _tree_seconds(_process(spec)[1])
+    return spec.replicates * _tree_seconds(spec, _process(spec)[1])
 
 
 def describe(result: SimulateTreesResult) -> Report:

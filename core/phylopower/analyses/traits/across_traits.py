@@ -15,7 +15,6 @@ from phylopower.errors import InputError, listing
 from phylopower.io.dataset import Dataset
 from phylopower.montecarlo.adjustment import ADJUSTMENTS
 from phylopower.montecarlo.estimates import Estimate, fewest_replicates
-from phylopower.montecarlo.verdict import verdict_of
 from phylopower.report import citations
 from phylopower.report.document import Report, Section, Table
 from phylopower.report.numbers import decimals, p_number, percent, with_interval
@@ -85,7 +84,7 @@ def plan(spec: AcrossTraitsSpec, data: Dataset) -> Plan[AcrossTraitsResult]:
     traits = []
     for outcome, value, low, high in zip(outcomes, *adjusted, strict=True):
         p_value = Estimate(estimate=value, low=low, high=high)
-        outcome.verdict = verdict_of(p_value, outcome.deciding_power, spec.level, spec.target_power)
+        outcome.verdict = spec.verdict(p_value, outcome.deciding_power, outcome.alternative_refuted)
         traits.append(TraitOutcome(**dict(outcome), adjusted_p_value=p_value))
     matches = []
     for case in cases:
@@ -143,7 +142,7 @@ def describe(result: AcrossTraitsResult) -> Report:
     return wording.trait_report(
         result,
         spec,
-        f"{spec.alternative.label} against {spec.null.label}, across traits",
+        f"{spec.null.label} against {spec.alternative.label}, across traits",
         sentences,
         [Section(heading="Across traits", blocks=blocks)],
         [

@@ -12,11 +12,11 @@ from phylopower.analyses.traits.specs import provenance
 from phylopower.arrays import Floats
 from phylopower.io.dataset import Dataset
 from phylopower.montecarlo.estimates import Estimate, proportion
-from phylopower.montecarlo.histogram import histogram
+from phylopower.montecarlo.histogram import share_histogram
 from phylopower.montecarlo.verdict import Verdict
 from phylopower.report import figures
 from phylopower.report.document import Block, Report, Section, Table
-from phylopower.report.numbers import interval, number, p_number, percent, with_interval
+from phylopower.report.numbers import counted, interval, number, p_number, percent, with_interval
 from phylopower.stages import Plan
 
 _NAMES = {"delta": "δ", "p_value": "p-value"}
@@ -111,7 +111,7 @@ def _figures(spec: AcrossTreesSpec, trees: Sequence[Outcome]) -> list[Block]:
     ]
     return [
         figures.histograms(
-            f"{title}, over the trees.", histogram({"Trees": columns[name]}, 30, 0), title, [mark]
+            f"{title}, over the trees.", share_histogram({"Trees": columns[name]}), title, [mark]
         )
         for name, title, mark in drawn
     ]
@@ -120,7 +120,7 @@ def _figures(spec: AcrossTreesSpec, trees: Sequence[Outcome]) -> list[Block]:
 def describe(result: AcrossTreesResult) -> Report:
     spec, trees = result.spec, result.trees
     agreeing = sum(tree.verdict == result.verdict for tree in trees)
-    pair = f"{spec.alternative.label} against {spec.null.label}"
+    pair = f"{spec.null.label} against {spec.alternative.label}"
     count = "all" if agreeing == len(trees) else f"{agreeing:,} of"
     sentences = [
         f"For {pair}, the verdict is '{result.verdict}' on {count} {len(trees):,} trees.",
@@ -145,8 +145,7 @@ def describe(result: AcrossTreesResult) -> Report:
     )
     blocks = [
         verdicts,
-        *_figures(spec, trees),
-        spread,
+        *([*_figures(spec, trees), spread] if len(trees) > 1 else []),
         *battery.troubles(trees, result.untested, "Tree"),
     ]
     return wording.trait_report(
@@ -157,7 +156,7 @@ def describe(result: AcrossTreesResult) -> Report:
         [Section(heading="Across trees", blocks=blocks)],
         [
             comparison_report.test_methods(spec, trees[0].calibrated_p_value is not None),
-            f"We did so on each of {len(trees):,} trees, pruning and painting each anew.",
+            f"We did so on {counted(len(trees), 'tree')}, pruning and painting each anew.",
         ],
     )
 

@@ -41,6 +41,7 @@ class Outcome(Schema):
     calibrated_p_value: Estimate | None
     power: Estimate
     """At the fitted values."""
+    alternative_refuted: bool
     effect: Effect | None
     deciding_power: Estimate
     """The power that the verdict rests on: at `effect`, if there is one."""
@@ -76,7 +77,7 @@ def _run_cases(spec: BatterySpec, inputs: Inputs, cases: Sequence[Case]) -> list
             outcomes.append(Refusal(name=case.name, reason=str(error)))
             continue
         test: Comparison = findings.comparisons[0, 1]
-        shared = {"verdict", "delta", "p_value", "calibrated_p_value", "power", "effect"}
+        shared = (Outcome.model_fields.keys() & Comparison.model_fields.keys()) - {"failed"}
         outcomes.append(
             Outcome(
                 name=case.name,

@@ -13,9 +13,10 @@ from phylopower.errors import InputError, listing
 from phylopower.montecarlo import estimates
 from phylopower.montecarlo.estimates import TIE, Estimate
 from phylopower.montecarlo.histogram import Histogram, histogram
-from phylopower.montecarlo.verdict import Verdict, most_cautious, verdict_of
+from phylopower.montecarlo.verdict import Verdict, most_cautious, rejects
 from phylopower.schema import Schema
 from phylopower.traits.model import Model
+from phylopower.traits.observed import Held
 
 
 class Criterion(Schema):
@@ -51,6 +52,8 @@ class Comparison(Schema):
     """Of the test that the verdict rests on."""
     alternative_can_win: bool
     """False if it never fits better, even its own data: the null contains it."""
+    alternative_refuted: bool
+    """It fits worse than the null, and by more than data simulated under it would."""
     criteria: dict[str, Criterion]
     failed: dict[str, int]
     """Replicates that were left out because a fit failed, by what they were simulated under."""
@@ -75,47 +78,55 @@ class Deltas(NamedTuple):
     effect: Floats | None
 
 
-def effect_sizes(spec: VerdictSpec, models: Sequence[Model]) -> list[float | None]:
-    """Each model's effect in standard units, if it has a free shape parameter."""
-    shapes = [
-        model.parameters[0] if 0 in model.free and model.having("shape") else None
-        for model in models
-    ]
-    names = [shape.name for shape in shapes if shape]
-    if unknown := [name for name in spec.effect if name not in names]:
-        known = f"they have {listing(names)}" if names else "they have none"
+def effects(spec: VerdictSpec, models: Sequence[Model]) -> list[Held | None]:
+    """For each model the effect that the spec names, or else its shape parameter's usual one."""
+    free = [{model.parameters[i].name: i for i in model.free} for model in models]
+    known = list(dict.fromkeys(name for names in free for name in names))
+    if unknown := [name for name in spec.effect if name not in known]:
         raise InputError(
-            f"'effect' names {listing(unknown)}, which is no free shape parameter of these "
-            f"models: {known}.",
+            f"'effect' names {listing(unknown)}, which is no free parameter of these models: "
+            f"they have {listing(known, 12) or 'none'}.",
             "effect",
         )
-    return [
-        shape.checked(spec.effect[shape.name], "effect")
-        if shape and shape.name in spec.effect
-        else model.default_effect
-        for shape, model in zip(shapes, models, strict=True)
-    ]
+    found: list[Held | None] = []
+    for model, indices in zip(models, free, strict=True):
+        named = [name for name in spec.effect if name in indices]
+        if len(named) > 1:
+            message = (
+                f"'effect' can name one parameter of {model.spec.label}, not {listing(named)}."
+            )
+            raise InputError(message, "effect")
+        if named:
+            index = indices[named[0]]
+            found.append(
+                Held(index, model.parameters[index].checked(spec.effect[named[0]], "effect"))
+            )
+        else:
+            found.append(None if (size := model.default_effect) is None else Held(0, size))
+    return found
 
 
-def rests_on_effect(spec: VerdictSpec, null: Model, alternative: Model, size: float | None) -> bool:
+def rests_on_effect(
+    spec: VerdictSpec, null: Model, alternative: Model, effect: Held | None
+) -> bool:
     """If the user names an effect, or the alternative only adds a shape parameter to the null."""
-    if size is None:
+    if effect is None:
         return False
-    shape, held = alternative.parameters[0], null.parameters[0]
+    shape, held = alternative.parameters[effect.parameter], null.parameters[0]
     if shape.name in spec.effect:
         return True
     roles = [
         [model.parameters[index].role for index in model.free] for model in (null, alternative)
     ]
-    is_the_null = held.name == shape.name and math.isclose(held.fixed or 0.0, size)
+    is_the_null = held.name == shape.name and math.isclose(held.fixed or 0.0, effect.value)
     reaches_white = alternative.spec.model == "lambda" or alternative.spec.process.attracts
     is_a_limit = null.spec.process.phylogenetic or reaches_white
     return roles[1] == ["shape", *roles[0]] and is_a_limit and not is_the_null
 
 
-def _effect(model: Model, size: float) -> Effect:
-    parameter = model.parameters[0]
-    share = math.log(2) / size if model.spec.process.attracts and size > 0 else None
+def _described(model: Model, effect: Held) -> Effect:
+    parameter, size = model.parameters[effect.parameter], effect.value
+    share = math.log(2) / size if parameter.name == "alpha" and size > 0 else None
     return Effect(parameter=parameter.name, value=parameter.to_user(size), half_life_share=share)
 
 
@@ -128,7 +139,7 @@ def compare(
     models: Sequence[Model],
     labels: Sequence[str],
     deltas: Deltas,
-    effect_size: float | None,
+    effect: Held | None,
 ) -> Comparison:
     """`models` and `labels` are the null's, then the alternative's."""
     deciding = cutoff = estimates.threshold(deltas.null, spec.level)
@@ -143,6 +154,8 @@ def compare(
         p_value=estimates.p_value(deltas.observed, deltas.null),
         power=estimates.power(deltas.alternative, cutoff),
         alternative_can_win=bool(np.any(deltas.alternative > TIE)),
+        alternative_refuted=deltas.observed < -TIE
+        and rejects(estimates.p_value(-deltas.observed, -deltas.alternative), spec.level),
         criteria=_criteria(models, deltas),
         failed={
             name: sum(map(estimates.failures, group))
@@ -158,11 +171,11 @@ def compare(
         )
         result.calibrated_threshold = deciding
         result.calibrated_power = estimates.power(deltas.alternative, deciding)
-    if deltas.effect is not None and effect_size is not None:
-        result.effect = _effect(models[1], effect_size)
+    if deltas.effect is not None and effect is not None:
+        result.effect = _described(models[1], effect)
         result.power_at_effect = estimates.power(deltas.effect, deciding)
-    result.verdict = verdict_of(
-        result.deciding_p_value, result.deciding_power, spec.level, spec.target_power
+    result.verdict = spec.verdict(
+        result.deciding_p_value, result.deciding_power, result.alternative_refuted
     )
     return result
 

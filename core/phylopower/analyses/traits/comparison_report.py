@@ -2,8 +2,9 @@
 
 from phylopower.analyses.traits.comparison import Comparison, Effect
 from phylopower.analyses.traits.specs import VerdictSpec
-from phylopower.montecarlo.estimates import Estimate
+from phylopower.montecarlo.estimates import TIE, Estimate
 from phylopower.montecarlo.histogram import Histogram
+from phylopower.montecarlo.verdict import magnitude
 from phylopower.report import figures
 from phylopower.report.document import Figure, Table
 from phylopower.report.figures import Mark
@@ -22,6 +23,11 @@ def effect_name(effect: Effect, bare: bool = False) -> str:
     return f"a half-life of {size} the tree's height" + ("" if bare else f" ({named})")
 
 
+def _rejects_both(result: Comparison) -> bool:
+    cutoff = result.calibrated_threshold or result.threshold
+    return result.alternative_refuted and result.delta > magnitude(cutoff) + TIE
+
+
 def verdict_sentence(result: Comparison) -> str:
     null, alternative = result.null, result.alternative
     p_value = f"p = {p_number(result.deciding_p_value.estimate)}"
@@ -29,6 +35,11 @@ def verdict_sentence(result: Comparison) -> str:
     power = f"{percent(result.deciding_power.estimate)} {at}"
     if result.verdict == "supported":
         return f"{alternative} is supported over {null} ({p_value})."
+    if _rejects_both(result):
+        return (
+            f"{alternative} is not supported over {null}: it fits worse, and the data are unlike "
+            f"those of either model ({p_value} against {null})."
+        )
     if result.verdict == "this tree cannot tell":
         return f"This tree cannot tell {alternative} from {null}: {p_value}, with power {power}."
     return (
@@ -44,6 +55,11 @@ def comparison_summary(result: Comparison, spec: VerdictSpec) -> list[str]:
         f"{spec.level:g} is {decimals(cutoff.estimate)}.",
         f"Power at the fitted values is {with_interval(power, percent)}.",
     ]
+    if result.verdict == "this tree cannot tell" and not result.effect:
+        sentences.append(
+            "Power is low on any tree where the fit lies near the null. To learn what this tree "
+            "could detect, set 'effect' to a parameter's value, or run 'detectable_effect'."
+        )
     if not result.alternative_can_win:
         sentences.append(
             f"{result.alternative} never fits better, even on its own data: {result.null} "

@@ -142,7 +142,7 @@ def describe(result: DetectableEffectResult) -> Report:
     return wording.trait_report(
         result,
         spec,
-        f"The weakest detectable effect: {spec.alternative.label} against {spec.null.label}",
+        f"The weakest detectable effect: {spec.null.label} against {spec.alternative.label}",
         [*sentences, " ".join([*settings, truth.origin(result.from_fit)])],
         [Section(heading="Power", blocks=blocks)],
         [

@@ -96,7 +96,7 @@ def _profile_figure(model: str, name: str, profile: Profile) -> Figure:
     }
     depth = min(max(profile.deviance + profile.cutoff), 2.5 * max(profile.cutoff)) / 2
     return figures.curves(
-        f"The profile likelihood of {name} in {model}. Its interval is the part above the cutoff.",
+        f"{model}: the profile likelihood of {name}. Its interval is the part above the cutoff.",
         series,
         figures.parameter_axis(name, profile.values),
         figures.axis("Log-likelihood below the maximum", range=[-1.1 * depth, 0.1 * depth]),
@@ -109,7 +109,7 @@ def painting_section(paintings: Iterable[tuple[str, PaintingAccount | None]]) ->
     for model, painting in paintings:
         if painting is None:
             continue
-        counts = ", ".join(f"{name} {count:,}" for name, count in painting.tips.items())
+        counts = ", ".join(f"{name} ({count:,})" for name, count in painting.tips.items())
         blocks.append(
             tree_figure(f"The regimes of {model}. Tips in each: {counts}.", painting.drawing)
         )

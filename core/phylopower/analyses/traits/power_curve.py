@@ -91,17 +91,16 @@ def _sentence(result: PowerCurveResult, curve: Curve) -> str:
             f"{curve.tree}: power stays below {target}; it is at most "
             f"{percent(best.power.estimate)}, at {result.parameter} = {number(best.value)}."
         )
-    low, high = min(p.value for p in enough), max(p.value for p in enough)
-    between = [point for point in curve.points if low <= point.value <= high]
-    where = ", ".join(number(point.value) for point in enough)
-    if len(enough) > 2 and len(between) == len(enough):
-        tried = [point.value for point in curve.points]
-        where = f"{number(low)}, {number(high)} and between"
-        if (high == max(tried)) != (low == min(tried)):
-            where = (
-                f"{number(low)} and above" if high == max(tried) else f"{number(high)} and below"
-            )
-    return f"{curve.tree}: power reaches {target} at {result.parameter} = {where}."
+    tried = sorted(point.value for point in curve.points)
+    reached = sorted(point.value for point in enough)
+    where = f"at {result.parameter} = {', '.join(map(number, reached))}"
+    if len(reached) == len(tried) > 2:
+        where = f"at every {result.parameter} tried"
+    for values in tried, tried[::-1]:
+        if len(reached) < len(tried) and sorted(values[-len(reached) :]) == reached:
+            short, first = map(number, values[-len(reached) - 1 :][:2])
+            where = f"between {result.parameter} = {short} and {first}"
+    return f"{curve.tree}: power reaches {target} {where}."
 
 
 def describe(result: PowerCurveResult) -> Report:

@@ -11,8 +11,8 @@ from phylopower.io.account import Account
 from phylopower.io.dataset import Dataset, Matched
 from phylopower.io.names import fold
 from phylopower.io.newick import write_newick
-from phylopower.montecarlo.estimates import fewest_replicates
-from phylopower.montecarlo.verdict import ENOUGH_POWER
+from phylopower.montecarlo.estimates import Estimate, fewest_replicates
+from phylopower.montecarlo.verdict import ENOUGH_POWER, Verdict, verdict_of
 from phylopower.traits.sample import Sample, prepare
 from phylopower.traits.spec import ModelSpec, half_life_as_alpha
 from phylopower.trees.tree import Tree
@@ -83,7 +83,7 @@ class TestSpec(TraitSpec):
 
 class VerdictSpec(TestSpec):
     effect: dict[str, float] = {}
-    """The effect whose power backs a negative verdict: a shape parameter's value, or `half_life`.
+    """The effect whose power backs a negative verdict: a parameter's value, or `half_life`.
 
     By default a half-life of half the tree's height, or λ = 0.5.
     """
@@ -94,6 +94,9 @@ class VerdictSpec(TestSpec):
     def _effect_as_parameters(self) -> Self:
         half_life_as_alpha(self.effect, "effect")
         return self
+
+    def verdict(self, p_value: Estimate, power: Estimate, refuted: bool) -> Verdict:
+        return verdict_of(p_value, power, self.level, self.target_power, refuted)
 
 
 class PairSpec(TraitSpec):

@@ -62,7 +62,7 @@ class Study:
         self.effects = (
             [None for _ in self.models]
             if self.test is None
-            else comparison.effect_sizes(self.test, self.models)
+            else comparison.effects(self.test, self.models)
         )
 
     def seconds(self) -> float:

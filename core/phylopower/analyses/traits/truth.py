@@ -53,5 +53,6 @@ def stated(label: str, values: Mapping[str, float]) -> str:
 
 
 def origin(from_fit: bool) -> str:
-    source = "come from the fit to the trait" if from_fit else "are a rate of 1 and a mean of 0"
-    return f"Values that the spec does not set {source}."
+    if from_fit:
+        return "Values that you did not set come from the fit to the trait."
+    return "Unless you set them, the rate is 1 and the mean is 0."

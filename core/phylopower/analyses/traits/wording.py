@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from phylopower.analyses.base import Result
 from phylopower.analyses.traits.specs import TraitSpec
+from phylopower.io.names import fold
 from phylopower.io.section import account_section
 from phylopower.report import citations
 from phylopower.report.document import Block, Citation, Report, Section, Text
@@ -33,8 +34,23 @@ def _model_phrase(model: ModelSpec) -> str:
 
 def trait_name(result: Result, spec: TraitSpec) -> str:
     used = result.data.used[0].column if result.data and result.data.used else "the trait"
-    name = spec.trait or used
-    return f"{spec.transform}({name})" if spec.transform else name
+    return _transformed(spec.trait or used, spec)
+
+
+def _data_sentence(result: Result, spec: TraitSpec) -> str:
+    paintings = [model.painting for model in spec.keyed_models().values() if model.painting]
+    regimes = {fold(painting.column) for painting in paintings if painting.column}
+    used = result.data.used if result.data else []
+    traits = [
+        f"{_transformed(use.column, spec)} of {use.tips:,} species"
+        for use in used
+        if fold(use.column) not in regimes
+    ]
+    return f" The data were {', '.join(traits)}." if traits else ""
+
+
+def _transformed(column: str, spec: TraitSpec) -> str:
+    return f"{spec.transform}({column})" if spec.transform else column
 
 
 def trait_report(
@@ -54,7 +70,7 @@ def trait_report(
     )
     paragraph = [
         f"We used phylopower {result.version} (seed {result.seed}), fitting by maximum "
-        f"likelihood: {described}.{errors}",
+        f"likelihood: {described}.{_data_sentence(result, spec)}{errors}",
         *methods,
     ]
     cited = [
