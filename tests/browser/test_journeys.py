@@ -85,6 +85,18 @@ def test_the_example_and_all_that_can_be_published_from_it(page, visit, tmp_path
     )
 
 
+def test_a_figure_fills_a_widened_window_with_its_legend_above_it(page, server, finches):
+    page.set_viewport_size({"width": 400, "height": 900})
+    page.goto(submit(server.api, kind="compare", dataset=finches, trait="wingL", **MODELS))
+    steps.finished(page)
+    page.set_viewport_size({"width": 1280, "height": 900})
+    page.wait_for_function("""() => {
+        const box = (part) => document.querySelector(`.canvas ${part}`)?.getBoundingClientRect();
+        const [legend, plot] = [box(".legend .bg"), box(".nsewdrag")];
+        return legend && plot?.width > 700 && legend.bottom <= plot.top;
+    }""")
+
+
 def test_painting_the_anolis_regimes_by_clicking(page):
     page.goto("/data/new")
     steps.upload(

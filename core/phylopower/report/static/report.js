@@ -1,6 +1,6 @@
 // Draws a report's figures and serves its download and copy buttons.
 
-const CONFIG = { responsive: true, displayModeBar: false, showSendToCloud: false, showTips: false };
+const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false };
 const PRINT_WIDTH = 800;
 const PNG_SCALE = 3;
 
@@ -9,6 +9,18 @@ export async function drawFigures(root) {
     const { data, layout } = JSON.parse(figure.querySelector("script").textContent);
     await Plotly.react(figure.querySelector(".canvas"), data, layout, CONFIG);
   }
+}
+
+export const clearFigures = () => document.querySelectorAll(".canvas").forEach((canvas) => Plotly.purge(canvas));
+
+let [drawnWidth, resizing] = [document.body.clientWidth, null];
+
+/** Plotly's own resizing can leave the legend on top of the plot, so the figures start afresh. */
+function refit() {
+  if (drawnWidth === document.body.clientWidth) return;
+  drawnWidth = document.body.clientWidth;
+  clearFigures();
+  drawFigures(document);
 }
 
 export function save(name, text) {
@@ -61,6 +73,11 @@ document.addEventListener("click", ({ target }) => {
   } else if (target.matches("[data-copy]")) {
     copy(target);
   }
+});
+
+addEventListener("resize", () => {
+  clearTimeout(resizing);
+  resizing = setTimeout(refit, 200);
 });
 
 drawFigures(document);

@@ -1,6 +1,6 @@
 // Follows a running analysis by fetching its own page again, so one template shows every state.
 
-import { drawFigures } from "../report/report.js";
+import { clearFigures, drawFigures } from "../report/report.js";
 
 const [FIRST_WAIT, LONGEST_WAIT] = [150, 1500];
 const part = (page, id) => page.getElementById(id);
@@ -29,7 +29,7 @@ async function showProgress(page) {
 }
 
 async function showEnd(page) {
-  document.querySelectorAll(".canvas").forEach(Plotly.purge);
+  clearFigures();
   document.title = page.title;
   part(document, "main").replaceWith(part(page, "main"));
   part(document, "main").focus({ preventScroll: true });

@@ -90,7 +90,7 @@ export class Radial {
 
   constructor({ layout, width, height, rowHeight, scroll, trait, nameWidth }) {
     const side = Math.min(width, height - 1.5 * MARGIN);
-    const [step, ring] = [SWEEP / layout.rows[0], trait ? 44 : 0];
+    const [step, ring] = [SWEEP / layout.rows[0], trait ? side / 12 + 8 : 0];
     const namesAt = (radius) => Math.min(nameWidth, Math.max(side / 5, radius / 2));
     const [withNames, without] = [namesAt(0), UNNAMED].map((names) => (side / 2 - ring - names) * step);
     this.whole = withNames >= NAMED_ROW ? withNames : without;

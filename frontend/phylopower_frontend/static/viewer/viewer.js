@@ -22,10 +22,8 @@ export class Viewer {
     this.rearrange();
     this.zoom(0);
     if (!this.picture.projection.named) parts.status.textContent = "Zoom in, or find a tip, to see the names.";
-    new ResizeObserver(() => {
-      if (!view.clientWidth) return;
-      this.#refit(() => this.picture.resize(view.clientWidth, view.clientHeight));
-    }).observe(view);
+    // A frame later, since refitting may remove a scroll bar and so resize the view again.
+    new ResizeObserver(() => requestAnimationFrame(() => this.#resize())).observe(view);
     view.onscroll = () => this.redraw();
     view.onkeydown = (event) => this.#key(event);
     view.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
@@ -98,6 +96,11 @@ export class Viewer {
       Object.assign(this.layout, { ladderised: ladderise.checked, lengths: lengths.checked }).arrange();
       Object.assign(this.picture, { radial: radial.checked, from: 0 });
     });
+  }
+
+  #resize() {
+    const { clientWidth, clientHeight } = this.parts.view;
+    if (clientWidth) this.#refit(() => this.picture.resize(clientWidth, clientHeight));
   }
 
   /** A tree that was whole before a change is whole after it. */
