@@ -19,7 +19,7 @@ from tests.processes import ROOT, Server, result_of, submit, upload
 FRAME = """(factor) => {
     const { viewer, viewer: { picture } } = document.getElementById("viewer").painter;
     viewer.zoom(0);
-    viewer.zoom(factor, picture.pointOf(viewer.layout.tips[1000]));
+    viewer.zoom(factor, picture.projection.point(picture.projection.rim, 1000));
     const start = performance.now();
     for (let frame = 0; frame < 20; frame++) picture.draw(), picture.pen.getImageData(0, 0, 1, 1);
     return (performance.now() - start) / 20;
