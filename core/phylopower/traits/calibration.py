@@ -174,7 +174,7 @@ def _shareable(model: Model, values: Floats, scanned: int | None) -> Floats:
 
 
 def calibrate(model: Model, point: Point, replicates: int, seed: int, key: Key) -> Experiment:
-    refits = (Refit(0), *(Refit(0, index) for index in point.tested(model)))
+    refits = (Refit(0), *(Refit(0, held) for held in model.profiled_together(point.tested(model))))
     return Experiment([model], 0, np.array(point.values), refits, replicates, seed, key)
 
 

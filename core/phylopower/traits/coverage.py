@@ -57,10 +57,10 @@ def trials_of(fitter: "Fitter", y: Floats, rows: Ints, true: Floats, method: Met
     surveys: list[Survey] | list[None] = [None] * len(rows)
     if method == "calibrated" and len(rows):
         surveys = calibration.survey(fitter, y, rows, fits)
-        for index in fitter.model.free:
-            held = fitter.profile(index, true[index : index + 1], y, rows)
-            deviance[:, index] = 2 * (fits.log_likelihood - held.log_likelihood[0])
-            best[:, index] = held.values[0]
+        for group in map(np.array, fitter.model.profiled_together(fitter.model.free)):
+            held = fitter.profile(group, true[group], y, rows)
+            deviance[:, group] = 2 * (fits.log_likelihood - held.log_likelihood).T
+            best[:, group] = held.values.swapaxes(0, 1)
     return [
         Trial(Point(tuple(fits.values[i].tolist())), deviance[i], best[i], surveys[i])
         for i in range(len(rows))
@@ -105,7 +105,7 @@ def _size(model: Model, method: Method, replicates: int, first: Trial | None = N
 
 
 def _point_seconds(model: Model, method: Method, size: int) -> float:
-    fits = 1 if method == "percentile" else 1 + len(model.free)
+    fits = 1 if method == "percentile" else 1 + len(model.profiled_together(model.free))
     return fits * (_SET_UP_SECONDS + size * fit_seconds(model))
 
 

@@ -13,11 +13,12 @@ from phylopower.traits.axes import Axis, spaced
 from phylopower.traits.model import Model
 from phylopower.traits.panels import search_panels
 from phylopower.traits.pruning import draw_normals, factor, unwhiten, workspace
-from phylopower.traits.search import Batch, Search, solve_at
+from phylopower.traits.search import MEAN, NOTHING, SCALE, Batch, Search, solve_at
 from phylopower.traits.starts import search_starts
 
 _RATE_RATIO = Axis(1e-6, 1e6, pole=0.0)
 _MOST_GRID_POINTS = 1024
+_LOG_STEP = 0.53
 # Below this a design column is, to rounding, a mixture of the others.
 _INDEPENDENCE = 1e-9
 
@@ -75,22 +76,33 @@ class Fitter:
 
     def fit(self, y: Floats, rows: Ints) -> Fits:
         search = self._search(None)
-        return self._fits(search, self._maximise(search, y, rows, np.zeros(len(rows))), None)
+        return self._fits(search, self._maximise(search, _plain(y, rows, search)), None)
 
-    def profile(self, index: int, values: Floats, y: Floats, rows: Ints) -> Fits:
-        """Fit with one parameter held at each value. Leading axes are (values, rows)."""
-        search, entry = self._search(index), self.entries[index]
-        unused = np.zeros(len(rows))
-        if search.varied >= 0:
-            raw = self._maximise(search, y, np.tile(rows, len(values)), values.repeat(len(rows)))
-        elif len(search.searched) == 0:
-            raw = np.empty((len(values) * len(rows), 1 + len(search.vector)))
-            solve_at(self.layout, search, self.work, Batch(y, rows, unused, raw), entry, values)
+    def profile(self, index: int | Ints, values: Floats, y: Floats, rows: Ints) -> Fits:
+        """Fit with one parameter held at each value. Leading axes are (values, rows).
+
+        Means share their passes, so each value may be that of another mean.
+        """
+        indices, means = np.broadcast_to(index, len(values)), self.model.having("mean")
+        first = int(indices[0])
+        search, entry = self._search(means[0] if first in means else first), self.entries[first]
+        if search.holding != NOTHING:
+            batch = _plain(y, rows.repeat(len(values)), search)
+            batch.held.reshape(len(rows), -1)[:] = values
+            if search.holding == MEAN:
+                batch.columns.reshape(len(rows), -1)[:] = search.place[indices - means[0]]
+            raw = self._maximise(search, batch).reshape(len(rows), len(values), -1).swapaxes(0, 1)
+            if search.holding == MEAN:  # exactly, and whatever its bounds
+                raw[np.arange(len(values)), :, 1 + self.entries[indices]] = values[:, None]
         else:
             raw = np.empty((len(values), len(rows), 1 + len(search.vector)))
-            for at, search.vector[entry] in enumerate(values):
-                raw[at] = self._maximise(search, y, rows, unused)
-        return self._fits(search, raw.reshape(len(values), len(rows), -1), index)
+            if len(search.searched) == 0:
+                batch = _plain(y, rows, search)._replace(fits=raw.reshape(-1, raw.shape[-1]))
+                solve_at(self.layout, search, self.work, batch, entry, values)
+            else:
+                for at, search.vector[entry] in enumerate(values):
+                    raw[at] = self._maximise(search, _plain(y, rows, search))
+        return self._fits(search, raw, first)
 
     def axis(self, index: int) -> Axis:
         """The model's axis, without the values at which its design loses rank to rounding."""
@@ -114,14 +126,13 @@ class Fitter:
             trial = axis._replace(low=values[sound[-1]], high=values[sound[-1] + 1])
         return axis._replace(high=trial.low) if trial.low > axis.low else axis
 
-    def _maximise(self, search: Search, y: Floats, rows: Ints, held: Floats) -> Floats:
-        batch = Batch(y, rows, held, np.full((len(rows), 1 + len(search.vector)), np.nan))
+    def _maximise(self, search: Search, batch: Batch) -> Floats:
         if len(search.searched) == 0:
             solve_at(self.layout, search, self.work, batch, 0, search.vector[:1].copy())
         elif len(search.searched) == 1 and _is_analytic(search):
             search_panels(self.layout, search, self.work, batch)
             if (unresolved := np.isnan(batch.fits[:, 0])).any():
-                rest = Batch(y, rows[unresolved], held[unresolved], batch.fits[unresolved])
+                rest = Batch._make([batch.y, *(each[unresolved] for each in batch[1:])])
                 search_starts(self.layout, search, self.work, rest)
                 batch.fits[unresolved] = rest.fits
         else:
@@ -158,18 +169,22 @@ class Fitter:
         return self._searches[held]
 
     def _plan_search(self, held: int | None) -> Search:
+        """One search serves every held mean."""
         model, parameters = self.model, self.model.parameters
-        free = [index for index in model.free if index != held]
+        holding = MEAN if held in model.having("mean") else NOTHING
+        free = [index for index in model.free if index != held or holding == MEAN]
         vector = np.zeros(len(self.work.points))
         vector[self.entries] = [parameter.fixed or 0.0 for parameter in parameters]
         axes = {index: self.axis(index) for index in model.having("shape") if index in free}
+        if holding == MEAN and self.layout.vanishes and 0 in axes:
+            # A held mean acts through x times itself, which is a scale of its own near x = 0.
+            axes[0] = axes[0]._replace(pole=0.0, step=_LOG_STEP)
         solved = sorted(
             model.having("mean"), key=lambda index: (index not in free, parameters[index].bounded)
         )
         place = np.argsort(solved)
         unconstrained = sum(index in free and not parameters[index].bounded for index in solved)
         limits = np.array([self._limits(index) for index in [self._reference, *solved]])
-        varied = 1 + solved.index(held) if held in solved else -1
         variances = model.variances
         unrestricted = all(index in free and not parameters[index].bounded for index in variances)
         if model.has_known_errors or not (unrestricted or len(variances) == 1):
@@ -177,11 +192,11 @@ class Fitter:
             axes |= {index: self.axis(index) for index in variances if index in free}
         else:  # the overall scale has a closed form
             vector[self.entries[self._reference]] = 1.0
-            varied = 0 if held == self._reference else varied
+            holding = SCALE if held == self._reference else holding
             axes |= {i: self._ratio_axis(i) for i in variances if i != self._reference}
         table, sizes, grid = _starting_grid(tuple(axes.values()))
         searched = self.entries[list(axes)].astype(np.int64)
-        return Search(vector, searched, table, sizes, grid, place, limits, unconstrained, varied)
+        return Search(vector, searched, table, sizes, grid, place, limits, unconstrained, holding)
 
     def _limits(self, index: int) -> tuple[float, float]:
         parameter = self.model.parameters[index]
@@ -196,11 +211,17 @@ class Fitter:
         return Axis(0.0, 1e12 * high, self.model.error_pole * low, bend)
 
 
+def _plain(y: Floats, rows: Ints, search: Search) -> Batch:
+    """A batch in which no row holds anything."""
+    fits = np.full((len(rows), 1 + len(search.vector)), np.nan)
+    return Batch(y, rows, np.full(len(rows), -1), np.zeros(len(rows)), fits)
+
+
 def _is_analytic(search: Search) -> bool:
     """A bound on a solved parameter puts a kink in the profile, which no polynomial follows."""
     low, high = search.limits.T
     unlimited = (high >= 1e300) & (low <= np.append(0.0, np.full(len(low) - 1, -1e300)))
-    unlimited[search.varied] |= search.varied >= 0
+    unlimited[0] |= search.holding == SCALE
     return bool(np.all(unlimited | (low == high)))
 
 

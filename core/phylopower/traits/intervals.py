@@ -1,10 +1,11 @@
 """Calibrated intervals: a parameter's values that its likelihood-ratio test does not reject."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from phylopower.arrays import Floats
+from phylopower.arrays import Bools, Floats
 from phylopower.traits.calibration import MISS_RATE, Cutoff
 from phylopower.traits.model import Model
 
@@ -34,43 +35,42 @@ def percentiles(estimates: Floats) -> Floats:
 def calibrated_intervals(
     model: Model, y: Floats, cutoffs: dict[int, Cutoff]
 ) -> dict[int, Interval]:
-    fitter = model.fitter()
-    tiled = fitter.tile(y[None])
-    best = fitter.fit(tiled, np.arange(1))
-    drawn = model.structural or model.free[:1]
-    return {
-        index: _Profile(fitter, index, tiled, best.log_likelihood[0], cutoff).invert(
-            best.values[0, index], index in drawn
-        )
-        for index, cutoff in cutoffs.items()
-    }
+    profiles = _Profiles(model.fitter(), y, cutoffs)
+    groups = model.profiled_together(list(cutoffs))
+    return {i: each for group in groups for i, each in profiles.invert(group).items()}
 
 
-class _Profile:
-    def __init__(self, fitter: "Fitter", index: int, y: Floats, top: float, cutoff: Cutoff) -> None:
-        self.fitter, self.index, self.y, self.top, self.cutoff = fitter, index, y, top, cutoff
-        model = fitter.model
-        self.role = model.parameters[index].role
-        self.axis = model.axes[index] if self.role == "mean" else fitter.axis(index)
+class _Profiles:
+    def __init__(self, fitter: "Fitter", y: Floats, cutoffs: dict[int, Cutoff]) -> None:
+        self.fitter, self.y, self.cutoffs = fitter, fitter.tile(y[None]), cutoffs
+        best, model = fitter.fit(self.y, np.arange(1)), fitter.model
+        self.top, self.estimates = best.log_likelihood[0], best.values[0]
+        means = model.having("mean")
+        self.axes = {i: model.axes[i] if i in means else fitter.axis(i) for i in cutoffs}
 
-    def test(self, positions: Floats) -> tuple[Floats, Floats, Floats]:
-        """At each position twice the drop from the maximum, its cutoff, and the best values."""
-        held = self.axis.value(positions.ravel())
-        fits = self.fitter.profile(self.index, held, self.y, np.arange(1))
+    def test(self, indices: Sequence[int], positions: Floats) -> tuple[Floats, Floats, Floats]:
+        """At each position twice the drop from the maximum, its cutoff, and the best values.
+
+        Each row of `positions` lies along the axis of its own parameter.
+        """
+        held = [self.axes[i].value(row) for i, row in zip(indices, positions, strict=True)]
+        owners = np.repeat(indices, positions.shape[1])
+        fits = self.fitter.profile(owners, np.concatenate(held), self.y, np.arange(1))
         deviance = np.nan_to_num(2 * (self.top - fits.log_likelihood), nan=1e12).clip(0)
-        values = np.nan_to_num(fits.values).reshape(*positions.shape, -1)
-        return deviance.reshape(positions.shape), self.cutoff.at(self.fitter.model, values), values
+        values, model = np.nan_to_num(fits.values).reshape(*positions.shape, -1), self.fitter.model
+        cutoff = [self.cutoffs[i].at(model, row) for i, row in zip(indices, values, strict=True)]
+        return deviance.reshape(positions.shape), np.array(cutoff), values
 
-    def invert(self, estimate: float, draw: bool) -> Interval:
-        """Both sides at once: arrays have a row for the low end and one for the high."""
-        centre = self.axis.position(min(max(estimate, self.axis.low), self.axis.high))
-        bounds = np.array(self.axis.ends)
-        inner, outer = np.full(2, centre), bounds
-        below, above = np.full(2, -1.0), np.ones(2)
-        is_open, sides = np.zeros(2, dtype=bool), np.arange(2)
+    def invert(self, group: Sequence[int]) -> dict[int, Interval]:
+        """All ends at once: arrays have two rows for each parameter, low and then high."""
+        indices, sides = np.repeat(group, 2).tolist(), np.arange(2 * len(group))
+        inner = np.array([self._centre(index) for index in indices])
+        outer = np.ravel([self.axes[index].ends for index in group])
+        below, above = np.full(len(sides), -1.0), np.ones(len(sides))
+        is_open = np.zeros(len(sides), dtype=bool)
         for shares in (_OUTWARDS, _REFINING, _REFINING):
             tried = inner[:, None] + (outer - inner)[:, None] * shares
-            deviance, cutoff, values = self.test(tried)
+            deviance, cutoff, values = self.test(indices, tried)
             excess = np.sqrt(deviance) - np.sqrt(cutoff)  # roots make it nearly linear
             if shares is _OUTWARDS:
                 is_open = excess[:, -1] <= 0
@@ -81,30 +81,41 @@ class _Profile:
             inner, outer = tried[sides, last], tried[sides, last + 1]
             below, above = excess[sides, last], excess[sides, last + 1]
         ends = inner + (outer - inner) * below / (below - above)
-        is_open |= [estimate < self.axis.low, estimate > self.axis.high]
-        is_open |= [self._is_set_by_a_bound(best) for best in values[:, -1]]
-        low, high = (
-            None if o else float(v) for o, v in zip(is_open, self.axis.value(ends), strict=True)
-        )
-        return Interval(low, high, self._curve(ends, centre) if draw else np.empty((0, 3)))
+        is_open |= list(map(self._is_set_by_a_bound, indices, values[:, -1]))
+        pairs = zip(group, ends.reshape(-1, 2), is_open.reshape(-1, 2), strict=True)
+        return {index: self._interval(index, *own) for index, *own in pairs}
 
-    def _is_set_by_a_bound(self, best: Floats) -> bool:
+    def _centre(self, index: int) -> float:
+        axis = self.axes[index]
+        return float(axis.position(min(max(self.estimates[index], axis.low), axis.high)))
+
+    def _interval(self, index: int, ends: Floats, is_open: Bools) -> Interval:
+        axis, estimate, model = self.axes[index], self.estimates[index], self.fitter.model
+        is_open = is_open | [estimate < axis.low, estimate > axis.high]
+        low, high = (
+            None if o else float(v) for o, v in zip(is_open, axis.value(ends), strict=True)
+        )
+        is_drawn = index in (model.structural or model.free[:1])
+        return Interval(low, high, self._curve(index, ends) if is_drawn else np.empty((0, 3)))
+
+    def _is_set_by_a_bound(self, index: int, best: Floats) -> bool:
         """On a ridge, a rate or an optimum stops only because the shape parameter's search does."""
         model = self.fitter.model
         shape, first = model.spec.process.shape, model.parameters[0]
         if shape is None or first.fixed is not None or first.bounded:
             return False
         axis = self.fitter.axis(0)
-        if self.role == "rate":
+        if model.parameters[index].role == "rate":
             return shape.levels_off and bool(best[0] >= axis.high)
         means = model.having("mean")
         root = means[model.geometry.painting.regime[0] if model.spec.process.attracts else 0]
-        starts_there = self.index == root and model.spec.root != "stationary"
-        drifts_off = model.spec.process.attracts and self.index in means and not starts_there
+        starts_there = index == root and model.spec.root != "stationary"
+        drifts_off = model.spec.process.attracts and index in means and not starts_there
         return drifts_off and bool(0 < best[0] <= _NEAR_THE_FLOOR * axis.low)
 
-    def _curve(self, ends: Floats, centre: Floats) -> Floats:
-        margin = 0.25 * (ends[1] - ends[0])
-        low, high = np.clip([ends[0] - margin, ends[1] + margin], *self.axis.ends)
-        positions = np.sort(np.append(np.linspace(low, high, _DRAWN - 1), centre))
-        return np.column_stack([self.axis.value(positions), *self.test(positions)[:2]])
+    def _curve(self, index: int, ends: Floats) -> Floats:
+        axis, margin = self.axes[index], 0.25 * (ends[1] - ends[0])
+        low, high = np.clip([ends[0] - margin, ends[1] + margin], *axis.ends)
+        positions = np.sort(np.append(np.linspace(low, high, _DRAWN - 1), self._centre(index)))
+        (deviance,), (cutoff,), _ = self.test([index], positions[None])
+        return np.column_stack([axis.value(positions), deviance, cutoff])

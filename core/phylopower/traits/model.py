@@ -1,6 +1,7 @@
 """A model on one tree: what both simulating and fitting work from."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -49,6 +50,11 @@ class Model:
 
     def having(self, *roles: Role) -> list[int]:
         return [i for i, parameter in enumerate(self.parameters) if parameter.role in roles]
+
+    def profiled_together(self, indices: Sequence[int]) -> list[tuple[int, ...]]:
+        """The parameters in order, in groups that can share their pruning passes."""
+        means = tuple(index for index in indices if self.parameters[index].role == "mean")
+        return [(index,) for index in indices if index not in means] + [means] * bool(means)
 
     @cached_property
     def has_known_errors(self) -> bool:

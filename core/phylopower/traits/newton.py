@@ -32,6 +32,7 @@ class Problem(NamedTuple):
     work: Work
     y: Floats
     row: Ints  # (1,)
+    column: int
     held: float
     trials: Floats  # (passes, axes, WIDTH)
     values: Floats  # (passes, WIDTH)
@@ -53,7 +54,8 @@ def evaluate(problem: Problem, count: int) -> None:
     for sweep in range((count + WIDTH - 1) // WIDTH):
         factor_at(problem.layout, problem.search, problem.work, problem.trials[sweep])
         replay(problem.layout.merges, problem.work, problem.y, problem.row)
-        solve(problem.search, problem.work, 0, problem.held, 0, problem.values[sweep : sweep + 1])
+        out = problem.values[sweep : sweep + 1]
+        solve(problem.search, problem.work, 0, problem.column, problem.held, 0, out)
 
 
 @inner_kernel

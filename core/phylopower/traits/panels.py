@@ -13,7 +13,7 @@ from phylopower.accelerate import inner_kernel, kernel
 from phylopower.arrays import Floats
 from phylopower.lanes import WIDTH, fill, load, store
 from phylopower.traits.branches import Layout
-from phylopower.traits.pruning import GROUP, Work, replay
+from phylopower.traits.pruning import Work, next_replayed
 from phylopower.traits.search import FLAT, Batch, Search, factor_at, record, scan_grid, solve
 
 _RESOLVED = 1e-5
@@ -133,11 +133,11 @@ def search_panels(layout: Layout, search: Search, work: Work, batch: Batch) -> N
         for node in range(WIDTH):
             positions[0, node] = 0.5 * (left * (1 - _NODES[node]) + right * (1 + _NODES[node]))
         factor_at(layout, search, work, positions)
+        r = 0
         for member in range(n_members):
-            if member % GROUP == 0:
-                replay(layout.merges, work, batch.y, rows[member : min(member + GROUP, n_members)])
+            r = next_replayed(layout.merges, work, batch.y, rows[:n_members], member, r)
             index = members[member]
-            solve(search, work, member % GROUP, batch.held[index], 0, curve)
+            solve(search, work, r, batch.columns[index], batch.held[index], 0, curve)
             if not _is_resolved(curve, len(layout.known)):
                 for node in range(WIDTH):
                     doubt[index] = max(doubt[index], curve[0, node])

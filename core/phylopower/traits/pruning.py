@@ -51,12 +51,14 @@ class Work(NamedTuple):
     weights: Floats  # (tips, 4): contrast = w0 z1 + w1 z2, and z = w2 z1 + w3 z2
     basis: Floats  # (means, tips): Q
     triangle: Floats  # (means, means): R
+    inverse: Floats  # (2, means, means): see `invert`
     shrink: Floats  # (means,): from a mean parameter to the coefficient of its scaled column
     totals: Floats  # (2,): the log determinant, and how far the design is from losing rank
     spread: Floats  # (slots,): u
     stack: Floats  # (slots, GROUP or means): z
     sums: Floats  # (2 + means, GROUP): the last contrast, the sum of squares, projections on Q
     solved: Floats  # (1 + means,): the scale, and the coefficients
+    rows: Ints  # (GROUP,), without lanes: the replicates to replay
 
 
 def workspace(layout: Layout) -> Work:
@@ -66,12 +68,14 @@ def workspace(layout: Layout) -> Work:
         weights=aligned(tips, 4),
         basis=aligned(means, tips),
         triangle=aligned(means, means),
+        inverse=aligned(2, means, means),
         shrink=aligned(means),
         totals=aligned(2),
         spread=aligned(slots),
         stack=aligned(slots, max(GROUP, means)),
         sums=aligned(2 + means, GROUP),
         solved=aligned(1 + means),
+        rows=np.empty(GROUP, np.int64),
     )
 
 
@@ -175,6 +179,26 @@ def _orthogonalise(basis: Floats, triangle: Floats, totals: Floats) -> None:
 
 
 @inner_kernel
+def invert(work: Work) -> None:
+    """Row k of the first table is g, that row of R's inverse times R[k, k].
+
+    The second has g[c] / (g[k]^2 + ... + g[c]^2): see `log_likelihood`.
+    """
+    triangle, inverse = work.triangle, work.inverse
+    for k in range(len(triangle)):
+        store(inverse, (0, k, k), 1.0)
+        squares = fill(1.0)
+        for c in range(k + 1, len(triangle)):
+            g, pivot = fill(0.0), load(triangle, (c, c))
+            for j in range(k, c):
+                g -= load(inverse, (0, k, j)) * load(triangle, (j, c))
+            g = if_less(0.0, pivot, g / pivot, 0.0)
+            squares += g * g
+            store(inverse, (0, k, c), g)
+            store(inverse, (1, k, c), g / squares)
+
+
+@inner_kernel
 def replay(merges: Ints, work: Work, y: Floats, rows: Ints) -> None:
     """Fill `work.sums` for up to GROUP replicates."""
     weights, basis, stack, sums = work.weights, work.basis, work.stack, work.sums
@@ -207,30 +231,64 @@ def replay(merges: Ints, work: Work, y: Floats, rows: Ints) -> None:
         store(stack, (0, r), 0.0)
 
 
+@inline_kernel
+def next_replayed(merges: Ints, work: Work, y: Floats, rows: Ints, index: int, before: int) -> int:
+    """Where `work.sums` holds `rows[index]`, given where it holds the row `before`.
+
+    Replays the next group when it must. A run of equal rows is replayed once.
+    """
+    if index > 0 and rows[index] == rows[index - 1]:
+        return before
+    if index > 0 and before + 1 < GROUP:
+        return before + 1
+    work.rows[0], count = rows[index], 1
+    while count < GROUP and index + 1 < len(rows):
+        index += 1
+        work.rows[count] = rows[index]
+        count += rows[index] != rows[index - 1]
+    replay(merges, work, y, work.rows[:count])
+    return 0
+
+
 @inner_kernel
-def log_likelihood(work: Work, r: int, limits: Floats, unsolved: int, out: Floats) -> None:
+def log_likelihood(
+    work: Work, r: int, limits: Floats, unsolved: int, held: int, value: float, out: Floats
+) -> None:
     """Maximise over the scale and the means, for replicate r of the last `replay`.
 
     `limits` bounds the scale, then each column's mean. Clamping from the last column backwards is
-    exact when held columns come last, after at most one bounded one. The first `unsolved` columns
+    exact when fixed columns come last, after at most one bounded one. The first `unsolved` columns
     must be free; the maximum does not need their coefficients. `out` gets one value a lane.
+
+    Column `held`, unless it is -1, has the mean `value`. The columns' misfits e must then satisfy
+    g . e = gap, and the least sum of their squares gives each its share of what gap is left.
     """
     sums, triangle, solved = work.sums, work.triangle, work.solved
     means, tips = len(triangle), len(work.weights)
     squares = load(sums, (1, r))
-    residual, penalty = squares, fill(0.0)
+    residual, penalty, gap = squares, fill(0.0), fill(0.0)
+    if held >= 0:
+        gap -= load(triangle, (held, held)) * load(work.shrink, (held,)) * value
+        for k in range(held, means):
+            gap += load(work.inverse, (0, held, k)) * load(sums, (2 + k, r))
     for k in range(means - 1, -1, -1):
         projection = load(sums, (2 + k, r))
         residual -= projection * projection
-        if k >= unsolved:
+        if k >= unsolved or 0 <= held <= k:
             for j in range(k + 1, means):
                 projection -= load(triangle, (k, j)) * load(solved, (1 + j,))
             pivot, shrink = load(triangle, (k, k)), load(work.shrink, (k,))
-            free = if_less(0.0, pivot, projection / pivot, 0.0)
+            aim = (
+                projection - gap * load(work.inverse, (1, held, k)) if 0 <= held < k else projection
+            )
+            free = if_less(0.0, pivot, aim / pivot, 0.0)
             coefficient = clamp(free, shrink * limits[1 + k, 0], shrink * limits[1 + k, 1])
+            coefficient = shrink * value if k == held else coefficient
             store(solved, (1 + k,), coefficient)
             misfit = projection - pivot * coefficient
             penalty += misfit * misfit
+            if 0 <= held < k:
+                gap -= load(work.inverse, (0, held, k)) * misfit
     residual = clamp(residual, 1e-15 * squares, squares) + penalty
     scale = clamp(residual * (1.0 / tips), limits[0, 0], limits[0, 1])
     store(solved, (0,), scale)

@@ -23,7 +23,8 @@ _SMALLEST_BATCH = 128  # with fewer replicates, the shared passes would cost mor
 
 class Refit(NamedTuple):
     model: int  # an index into the experiment's models
-    held: int | None = None  # a parameter of the source model, to hold at its true value
+    # Parameters of the source model to hold, each in turn, at its true value: one, or its means.
+    held: tuple[int, ...] = ()
 
 
 class Experiment(NamedTuple):
@@ -40,7 +41,7 @@ class Experiment(NamedTuple):
 class Draws(NamedTuple):
     """A row for each replicate, in standard units."""
 
-    log_likelihood: Floats  # (replicates, refits); NaN where a fit failed
+    log_likelihood: Floats  # (replicates, fits); NaN where a fit failed
     values: Floats  # (replicates, parameters), or with no columns
     on_bound: Bools
 
@@ -53,10 +54,11 @@ class Draws(NamedTuple):
 def fit_seconds(model: Model, tips: int | None = None) -> float:
     """Roughly the CPU time of one replicate's fit, on the model's tree or one of that size."""
     tips, searched = tips or model.tree.n_tips, model.searched
-    per_pass = 2e-9 * tips * (1 + 0.3 * (len(model.having("mean")) - 1))
+    further_means = len(model.having("mean")) - 1
+    per_pass = 2e-9 * tips * (1 + 0.3 * further_means + 0.006 * further_means**2)
     if searched < 2:
         return 3e-7 + (1 + 3 * searched) * (per_pass + 1e-7)
-    return 1e-5 + 2e-7 * tips * searched**1.5
+    return 1e-5 + 2e-7 * tips * searched**1.5 * (1 + (searched / 14) ** 3)
 
 
 def replicate_seconds(models: Sequence[Model], tips: int | None = None) -> float:
@@ -104,12 +106,12 @@ def refit_with(fitters: Mapping[int, "Fitter"], design: Experiment, span: range)
     for y, rows in simulated(fitters[design.source], design.values, design.seed, design.key, span):
         columns, values, on_bound = [], np.empty((len(rows), 0)), np.empty((len(rows), 0), bool)
         for index, held in design.refits:
-            if held is None:
-                fits = fitters[index].fit(y, rows)
+            if held:
+                fits = fitters[index].profile(np.array(held), design.values[list(held)], y, rows)
             else:
-                fits = fitters[index].profile(held, design.values[held : held + 1], y, rows)
-            columns.append(fits.log_likelihood.ravel())
-            if design.estimates and index == design.source and held is None:
+                fits = fitters[index].fit(y, rows)
+            columns.append(fits.log_likelihood.T)
+            if design.estimates and index == design.source and not held:
                 values, on_bound = fits.values, fits.on_bound
         batches.append(Draws(np.column_stack(columns), values, on_bound))
     return _joined(batches)
@@ -122,6 +124,7 @@ def _joined(parts: Sequence[Draws]) -> Draws:
 def _tasks(experiment: Experiment) -> list[Task]:
     models = experiment.models
     each = replicate_seconds([models[refit.model] for refit in experiment.refits])
+    each += sum(len(held[1:]) / 7 * fit_seconds(models[i]) for i, held in experiment.refits)
     # The models go as arguments of their own, and the count stays out, so that tasks are reused.
     design = experiment._replace(models=(), replicates=0)
     return [

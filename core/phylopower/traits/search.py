@@ -5,14 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylopower.accelerate import inner_kernel, kernel
+from phylopower.accelerate import inline_kernel, inner_kernel, kernel
 from phylopower.arrays import Floats, Ints
 from phylopower.lanes import WIDTH
 from phylopower.traits.branches import Layout
-from phylopower.traits.pruning import GROUP, LARGEST_GAP, Work, factor, log_likelihood, replay
+from phylopower.traits.pruning import (
+    LARGEST_GAP,
+    Work,
+    factor,
+    invert,
+    log_likelihood,
+    next_replayed,
+)
 
 # A gain in log-likelihood that does not count. An estimate moves to a bound that is this close.
 FLAT = 1e-9
+
+
+NOTHING, SCALE, MEAN = range(3)
 
 
 class Search(NamedTuple):
@@ -26,7 +36,7 @@ class Search(NamedTuple):
     place: Ints  # (means,): see `factor`
     limits: Floats  # (1 + means, 2): see `log_likelihood`
     unconstrained: int  # how many leading columns are free
-    varied: int  # the row of `limits` that each replicate holds at a value of its own, or -1
+    holding: int  # what each row of a batch holds at a value of its own
 
 
 class Batch(NamedTuple):
@@ -34,7 +44,8 @@ class Batch(NamedTuple):
 
     y: Floats
     rows: Ints
-    held: Floats  # (rows,): see Search.varied
+    columns: Ints  # (rows,): the column of the mean that each holds, or -1
+    held: Floats  # (rows,): see Search.holding
     fits: Floats  # (rows, 1 + parameters): the log-likelihood, then the vector
 
 
@@ -48,6 +59,13 @@ def value_at(axes: Floats, axis: int, position: float) -> float:
     return min(max(value, axes[axis, 0]), axes[axis, 1])
 
 
+@inline_kernel
+def _factor(layout: Layout, search: Search, work: Work) -> None:
+    factor(layout, search.place, work)
+    if search.holding == MEAN:
+        invert(work)
+
+
 @inner_kernel
 def factor_at(layout: Layout, search: Search, work: Work, positions: Floats) -> None:
     """`positions` has shape (axes, WIDTH)."""
@@ -57,14 +75,16 @@ def factor_at(layout: Layout, search: Search, work: Work, positions: Floats) -> 
         for axis in range(len(search.searched)):
             value = value_at(search.axes, axis, positions[axis, lane])
             work.points[search.searched[axis], lane] = value
-    factor(layout, search.place, work)
+    _factor(layout, search, work)
 
 
 @inner_kernel
-def solve(search: Search, work: Work, r: int, held: float, unsolved: int, out: Floats) -> None:
-    if search.varied >= 0:
-        search.limits[search.varied, 0] = search.limits[search.varied, 1] = held
-    log_likelihood(work, r, search.limits, unsolved, out)
+def solve(
+    search: Search, work: Work, r: int, column: int, held: float, unsolved: int, out: Floats
+) -> None:
+    if search.holding == SCALE:
+        search.limits[0, 0] = search.limits[0, 1] = held
+    log_likelihood(work, r, search.limits, unsolved, column, held, out)
 
 
 @inner_kernel
@@ -72,12 +92,11 @@ def scan_grid(layout: Layout, search: Search, work: Work, batch: Batch, values: 
     """Every replicate's log-likelihood on the starting grid, into shape (rows, passes, WIDTH)."""
     for sweep in range(len(search.grid)):
         factor_at(layout, search, work, search.grid[sweep])
-        for start in range(0, len(batch.rows), GROUP):
-            rows = batch.rows[start : start + GROUP]
-            replay(layout.merges, work, batch.y, rows)
-            for r in range(len(rows)):
-                out = values[start + r, sweep : sweep + 1]
-                solve(search, work, r, batch.held[start + r], search.unconstrained, out)
+        r = 0
+        for row in range(len(batch.rows)):
+            r = next_replayed(layout.merges, work, batch.y, batch.rows, row, r)
+            out = values[row, sweep : sweep + 1]
+            solve(search, work, r, batch.columns[row], batch.held[row], search.unconstrained, out)
 
 
 @inner_kernel
@@ -118,13 +137,13 @@ def solve_at(
             search.vector[index] = values[min(first + lane, len(values) - 1)]
             for entry in range(len(search.vector)):
                 work.points[entry, lane] = search.vector[entry]
-        factor(layout, search.place, work)
-        for r in range(count):
-            if r % GROUP == 0:
-                replay(layout.merges, work, batch.y, batch.rows[r : r + GROUP])
-            solve(search, work, r % GROUP, batch.held[r], 0, scores)
+        _factor(layout, search, work)
+        r = 0
+        for row in range(count):
+            r = next_replayed(layout.merges, work, batch.y, batch.rows, row, r)
+            solve(search, work, r, batch.columns[row], batch.held[row], 0, scores)
             for lane in range(min(WIDTH, len(values) - first)):
-                fit = batch.fits[(first + lane) * count + r]
+                fit = batch.fits[(first + lane) * count + row]
                 fit[0], search.vector[index], mix[lane] = scores[0, lane], values[first + lane], 1.0
                 record(layout, search, work, nowhere, mix, fit)
                 mix[lane] = 0.0

@@ -166,9 +166,9 @@ def search_starts(layout: Layout, search: Search, work: Work, batch: Batch) -> N
     if points == 1:  # scattered points, which have no neighbours
         points = profiles.shape[1]
     for index in range(count):
-        row, held = batch.rows[index : index + 1], batch.held[index]
+        row, column, held = batch.rows[index : index + 1], batch.columns[index], batch.held[index]
         problem = Problem(
-            layout, search, work, batch.y, row, held, trials, scores, matrices, vectors
+            layout, search, work, batch.y, row, column, held, trials, scores, matrices, vectors
         )
         best = _climb_from_starts(problem, profiles[index, :points], peaks, ridge)
         propose(trials, 1, vectors[-1])

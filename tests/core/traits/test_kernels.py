@@ -162,3 +162,17 @@ def test_many_rates_are_fitted_from_scattered_starts():
         values, dict.fromkeys(oracle.rates[1:], np.geomspace(1e-4, 1e4, 19)), data[0]
     )
     assert fitter.fit(fitter.tile(data), np.arange(1)).log_likelihood[0] > best - 1e-6
+
+
+@pytest.mark.parametrize(
+    "limits", [{}, {"fixed": {"theta[a]": 0.3}}, {"bounds": {"theta[b]": [0.0, 0.2]}}]
+)
+def test_means_that_are_held_in_one_call_are_each_held_as_if_fixed(limits):
+    fitter, _, _, data = set_up("fossils", "OU painted", count=40, **limits)
+    y, rows, model = fitter.tile(data), np.arange(40), fitter.model
+    means = np.array([index for index in model.having("mean") if index in model.free])
+    together = fitter.profile(means, np.full(len(means), 0.1), y, rows)
+    for index, held in zip(means, together.log_likelihood, strict=True):
+        fixed = limits.get("fixed", {}) | {model.parameters[index].name: 0.1}
+        alone = set_up("fossils", "OU painted", **limits | {"fixed": fixed})[0].fit(y, rows)
+        np.testing.assert_allclose(held, alone.log_likelihood, atol=1e-6)
