@@ -3,7 +3,10 @@
 import numpy as np
 
 from phylopower.arrays import Bools, Floats
-from phylopower.trees.tree import EXACT_SPREAD, Tree
+from phylopower.trees.tree import Tree
+
+# As a share of the height. Polytomies are often "resolved" with lengths such as 1e-6.
+_PLACEHOLDER = 1e-5
 
 
 def unit_ages(tree: Tree) -> Floats:
@@ -13,4 +16,4 @@ def unit_ages(tree: Tree) -> Floats:
 
 def without_length(tree: Tree) -> Bools:
     """Branches of no duration. An internal one joins two parts of a polytomy."""
-    return tree.length <= EXACT_SPREAD * tree.height
+    return tree.length <= _PLACEHOLDER * tree.height

@@ -9,6 +9,7 @@ from phylopower.errors import InputError, listing
 from phylopower.io.account import Note, Use, note
 from phylopower.io.dating import levelled
 from phylopower.io.names import fold, fold_all, nodes_by_key
+from phylopower.io.sisters import dominant_sisters
 from phylopower.io.table import Table
 from phylopower.report.numbers import counted
 from phylopower.trees.reshape import prune
@@ -96,6 +97,8 @@ def continuous(
     if pruned.ultrametric == "rounded":
         text = "The tips that are left differ in depth only by rounding, and are made level."
         notes.append(note("change", "rounding", text))
+    if errors is None:
+        notes += dominant_sisters(pruned, values)
     dropped = _reasons(tree, with_row, keep)
     use = Use(file=table.file, column=title, tips=len(values), dropped=dropped, notes=notes)
     return Matched(levelled(pruned), values, errors, use)

@@ -92,8 +92,8 @@ def _check_distinct_tips(model: Model, y: Floats | None) -> None:
     errors = [model.parameters[i] for i in model.variances if i in model.having("error")]
     if not errors:
         raise InputError(
-            f"{fault}, so under {spec.label} the covariance is singular. Drop such a tip, give "
-            "the branch a length, or allow for measurement error with 'se' or 'measurement_error'."
+            f"{fault}, so under {spec.label} the covariance is singular. Drop such a tip, "
+            "or allow for measurement error with 'se' or 'measurement_error'."
         )
     if y is not None and errors[0].fixed is None and errors[0].bounds[0] == 0:
         distinct = set(zip(point[exact].tolist(), y[is_exact].tolist(), strict=True))

@@ -138,6 +138,11 @@ def test_repeated_rows_are_joined_as_asked():
     assert logs.values[0] == pytest.approx(np.log(12) / 3)
 
 
+def test_rows_that_happen_to_tie_do_not_make_a_mean_exact():
+    tied = matched("name,x\na,1\na,3\nb,0.1\nb,0.1\nb,0.1", repeated_rows="mean_se")
+    assert tied.se == pytest.approx(np.sqrt([2 / 2, 2 / 3 / 3]))
+
+
 def test_repeated_rows_that_agree_need_no_choice():
     assert matched("name,x\na,1\na,1\nb,2\nb,NA").values.tolist() == [1, 2]
 

@@ -66,3 +66,10 @@ def test_a_stream_depends_on_its_seed_and_key_alone():
     ]
     assert draws[0] == draws[1]
     assert len(set(draws)) == 4
+
+
+@pytest.mark.parametrize(("count", "has_limit"), [(39, False), (71, False), (72, True), (99, True)])
+def test_the_largest_replicate_bounds_the_threshold_once_it_can(count, has_limit):
+    assert (stats.binom.cdf(0, count, 0.05) <= 0.025) == has_limit
+    high = estimates.threshold(np.arange(float(count)), 0.05).high
+    assert high == (count - 1 if has_limit else None)

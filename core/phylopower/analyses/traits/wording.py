@@ -86,6 +86,10 @@ def trait_report(
             cited.append(citations.IVES_2007)
     if any(model.simulate_at for model in models) and not hasattr(result, "simulated_at"):
         sentences = [*sentences, "'simulate_at' was not used: this analysis simulates at the fits."]
+    if result.data and not all(model.measurement_error for model in models):
+        notes = (note for use in result.data.used for note in use.notes)
+        doubts = dict.fromkeys(note.text for note in notes if note.level == "warning")
+        sentences = [sentences[0], *doubts, *sentences[1:]]
     data = [account_section(result.data)] if result.data else []
     return Report(
         title=title,

@@ -195,6 +195,21 @@ def test_polytomies_are_named_and_one_child_nodes_joined(run):
     assert "several splits at one instant" in standalone(result.report())
 
 
+def test_a_polytomy_that_was_resolved_with_a_placeholder_length_is_still_one(run):
+    tree = "((((a:1,b:1):1e-6,c:1)bush:1):1,((d:0.5,e:0.5):2,f:2.5):0.5);"
+    result = run(tree, dict(zip("abcdef", "001101", strict=True)), replicates=0)
+    assert [(clade.node, clade.tips) for clade in result.polytomies] == [("bush", 3)]
+
+
+def test_several_methods_give_their_most_cautious_verdict(run):
+    flat = birth_death_tree(stream(5), speciation=0.2, tips=60)
+    states = {name: index % 2 for index, name in enumerate(flat.tip_names)}
+    result = run(flat, states, asymmetry=6, replicates=39)
+    own = {result.bisse.calibration.verdict, result.medusa.calibration.verdict}
+    assert own == {"this tree cannot tell", "not supported, and the test had power"}
+    assert result.verdict == "this tree cannot tell"
+
+
 @pytest.mark.parametrize("name", ["bisse", "medusa"])
 def test_simulated_trees_have_the_users_polytomies(name):
     tree = SHIFTED.tree

@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -320,3 +321,53 @@ def test_a_clade_is_painted_from_its_stem_or_its_crown(stem):
         "fit", by_hand, Y, models=[BM | {"painting": clades}, BM | cases.PAINTED], replicates=0
     ).fits
     assert named.parameters == mapped.parameters
+
+
+def test_rejecting_the_null_does_not_support_an_alternative_that_fits_far_worse():
+    tree = cases.yule(200)
+    y = cases.simulated_trait(tree, "BM") + np.random.default_rng(1).normal(0, 0.15, 200)
+    result = compare(tree, y, alternative={"model": "white"})
+    assert result.p_value.estimate < 0.05
+    assert result.delta < 0
+    assert result.verdict == "not supported, and the test had power"
+    assert "unlike those of either model" in result.report().verdict
+    noise = np.random.default_rng(2).normal(size=200)
+    assert compare(tree, noise, alternative={"model": "white"}).verdict == "supported"
+
+
+def test_an_effect_may_be_any_parameter_of_the_alternative():
+    tree = cases.painted(cases.yule(300))
+    y, rates = cases.simulated_trait(tree, "BM", sigma2=1.0), BM | cases.PAINTED
+    plain = compare(tree, y, alternative=rates)
+    assert plain.verdict == "this tree cannot tell"
+    assert any("set 'effect'" in sentence for sentence in plain.report().summary)
+    stated = compare(tree, y, alternative=rates, effect={"sigma2[b]": 4})
+    assert stated.verdict == "not supported, and the test had power"
+    assert (stated.effect.parameter, stated.effect.value) == ("sigma2[b]", pytest.approx(4))
+    with pytest.raises(InputError, match="one parameter"):
+        compare(tree, y, alternative=rates, effect={"sigma2[a]": 2, "sigma2[b]": 4})
+
+
+@pytest.mark.parametrize(("exact", "is_refused"), [(0, False), (1, True), (2, False)])
+def test_a_lone_standard_error_of_zero_is_refused(exact, is_refused):
+    keys = {"columns": {"se": np.where(np.arange(40) < exact, 0.0, Y.std() / 3)}, "se": "se"}
+    if is_refused:
+        with pytest.raises(InputError, match=f"'{TREE.tip_names[0]}' has a standard error of 0"):
+            compare(**keys, replicates=19)
+    else:
+        assert compare(**keys, replicates=19).fits[0].parameters["sigma2"].estimate > 1e-3
+
+
+def test_sisters_that_decide_the_test_by_themselves_are_named_under_the_verdict():
+    first = TREE.tips[np.flatnonzero(np.diff(TREE.parent[TREE.tips]) == 0)[0]]
+    length = TREE.length.copy()
+    length[TREE.parent[first]] += length[first] - 1e-6
+    length[first : first + 2] = 1e-6
+    warning = compare(replace(TREE, length=length)).report().summary[0]
+    assert f"'{TREE.labels[first]}' and '{TREE.labels[first + 1]}'" in warning
+    assert not any("apart" in sentence for sentence in compare().report().summary)
+
+
+def test_the_methods_name_the_trait_as_it_was_analysed():
+    methods = compare(y=np.exp(Y), transform="log").report().methods
+    assert re.search(r"The data were log\(\w+\) of 40 species", methods)
