@@ -56,7 +56,12 @@ def kernel(function: Function) -> Function:
 
 def inline_kernel(function: Function) -> Function:
     """A small kernel that is merged into its callers, so that its values stay in registers."""
-    return _compile(function, forceinline=True)
+    return _compile(function, forceinline=True, _nrt=False)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing. Counting references can double the time of a tight loop."""
+    return _compile(function, _nrt=False)
 
 
 def inner_kernel(function: Function) -> Function:

@@ -192,18 +192,20 @@ def clamp(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
 
 _LN2 = math.log(2)
 _LN2_HEAD, _LN2_TAIL = 0.6931471803691238, 1.9082149292705877e-10
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, 0, -1))
-_LOG_SERIES = tuple(2 / power for power in range(21, 0, -2))
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(14, 0, -1))
+_LOG_SERIES = tuple(2 / power for power in range(23, 0, -2))
 # Below this exp gives 0, so that products of a few never turn denormal, which is slow.
 _NEGLIGIBLE = -230.0
 
 
 @inline_kernel
 def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    total = fill(0.0)
-    for coefficient in coefficients:
-        total = multiply_add(total, x, coefficient)
-    return total
+    """Highest power first, and an even number of them. Two interleaved chains halve the wait."""
+    square, odd, even = x * x, fill(coefficients[0]), fill(coefficients[1])
+    for index in range(2, len(coefficients), 2):
+        odd = multiply_add(odd, square, coefficients[index])
+        even = multiply_add(even, square, coefficients[index + 1])
+    return multiply_add(odd, x, even)
 
 
 @inline_kernel

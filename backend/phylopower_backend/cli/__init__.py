@@ -1,5 +1,7 @@
 """The `phylopower` command. Results go to standard output; progress and notes to standard error."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -37,6 +39,9 @@ def build(asked: str = "") -> typer.Typer:
         context_settings={"token_normalize_func": lambda word: word.replace("_", "-")},
     )
     if asked not in ("--version", "serve", "worker"):
+        # A short run would spend a fifth of its time in collecting what its imports keep for good.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         from phylopower_backend.cli import analyses
 
         analyses.add_commands(app, asked.replace("-", "_"))

@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylopower.accelerate import inline_kernel, inner_kernel, kernel
+from phylopower.accelerate import inline_kernel, inner_kernel, lean_kernel
 from phylopower.arrays import Floats, Ints
 from phylopower.diversification.dating import unit_ages
 from phylopower.diversification.sample import Sample
@@ -166,7 +166,7 @@ def _at_root(problem: Problem, work: Work, total: Lanes, d0: Lanes, d1: Lanes, t
     store(work.found, (1,), if_less(total, math.inf, w0 * d0 / (w0 * d0 + w1 * d1), 0.5))
 
 
-@kernel
+@lean_kernel
 def evaluate(problem: Problem, work: Work) -> None:
     """From `work.rates` to `work.found`. Each y is scaled by a power of two, kept in `twos`."""
     age, links, size = problem.age, problem.links, len(problem.age)

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from phylopower.accelerate import inline_kernel, kernel
+from phylopower.accelerate import inline_kernel, kernel, lean_kernel
 from phylopower.arrays import Floats
 from phylopower.diversification.design import MOST_TRIES, Design
 from phylopower.diversification.sample import Sample
@@ -55,7 +55,7 @@ def _count_tips(rng: np.random.Generator, oldest: float) -> int:
     return 2 + int(math.log(1 - rng.random()) * scale) + int(math.log(1 - rng.random()) * scale)
 
 
-@kernel
+@lean_kernel
 def _fill(rng: np.random.Generator, shares: Floats, oldest: float) -> None:
     for node in range(len(shares)):
         shares[node] = oldest * rng.random()

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from phylopower.accelerate import inline_kernel, kernel
+from phylopower.accelerate import inline_kernel, kernel, lean_kernel
 from phylopower.arrays import Bools, Floats, Ints
 from phylopower.diversification.regime import (
     BOTTOM,
@@ -28,7 +28,7 @@ TIE = 1e-7
 SCREENED_FROM = 24  # a smaller rest is far from quadratic, and cheap to fit
 
 
-@kernel
+@lean_kernel
 def fit_flavour(rows: Floats, sampling: float, flavour: int) -> tuple[float, float, float, int]:
     """The log-likelihood, rate, net rate and number of free rates. AIC settles a mixed regime."""
     pure_birth, general = fit_regime(rows, sampling, 0.0, flavour == YULE)

@@ -15,7 +15,7 @@ import math
 
 import numpy as np
 
-from phylopower.accelerate import inline_kernel, kernel
+from phylopower.accelerate import inline_kernel, lean_kernel
 from phylopower.arrays import Floats
 from phylopower.diversification.dating import unit_ages
 from phylopower.diversification.sample import Sample
@@ -66,7 +66,7 @@ def expand_branch(rows: Floats, row: int, log_rate: float, rate: float, net: flo
     return value, splits + slope, splits * bottom + slope * mean, curvature, curvature * mean, rr
 
 
-@kernel
+@lean_kernel
 def expand(rows: Floats, log_rate: float, net: float) -> Expansion:
     rate = math.exp(log_rate)
     value = u = r = uu = ur = rr = 0.0
@@ -99,7 +99,7 @@ def free_step(at: Expansion, room: float) -> tuple[float, float, float]:
     return du, dr, u * du + r * dr + (uu * du * du + rr * dr * dr) / 2 + ur * du * dr
 
 
-@kernel
+@lean_kernel
 def fit_regime(
     rows: Floats, sampling: float, lowest_net: float, yule: bool
 ) -> tuple[Optimum, Optimum]:

@@ -6,11 +6,12 @@ panels are a fixed lattice, so a replicate's fit does not depend on which others
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from phylopower.accelerate import inner_kernel, kernel
-from phylopower.arrays import Floats
+from phylopower.arrays import Bools, Floats, Ints
 from phylopower.lanes import WIDTH, fill, load, store
 from phylopower.traits.branches import Layout
 from phylopower.traits.pruning import Work, next_replayed
@@ -84,7 +85,7 @@ def _peak(curve: Floats, mix: Floats) -> tuple[float, float]:
 
 
 @inner_kernel
-def _mark_panels(profile: Floats, wanted: np.ndarray, row: int) -> None:
+def _mark_panels(profile: Floats, wanted: Bools, row: int) -> None:
     """Want the best grid point's panel, and any other where the curve bends enough to beat it."""
     last, top = len(profile) - 1, 0
     for point in range(last + 1):
@@ -106,52 +107,68 @@ def _mark_panels(profile: Floats, wanted: np.ndarray, row: int) -> None:
             wanted[point, row] = reach > best + FLAT
 
 
+class _Scratch(NamedTuple):
+    wanted: Bools  # (panels, rows)
+    members: Ints  # (2, rows): for one panel, its indices into the batch, and their replicates
+    doubt: Floats  # (rows,): the highest point of any unresolved panel
+    positions: Floats  # (1, WIDTH)
+    curve: Floats  # (2, WIDTH): values, and slopes
+    mix: Floats  # (WIDTH,)
+
+
+@inner_kernel
+def _search_panel(
+    layout: Layout, search: Search, work: Work, batch: Batch, scratch: _Scratch, panel: int
+) -> None:
+    wanted, members, doubt, positions, curve, mix = scratch
+    count = 0
+    for index in range(len(batch.rows)):
+        if wanted[panel, index]:
+            members[0, count], members[1, count] = index, batch.rows[index]
+            count += 1
+    if count == 0:
+        return
+    left, right = search.grid.flat[panel - 1], search.grid.flat[panel + 1]
+    for node in range(WIDTH):
+        positions[0, node] = 0.5 * (left * (1 - _NODES[node]) + right * (1 + _NODES[node]))
+    factor_at(layout, search, work, positions)
+    r = 0
+    for member in range(count):
+        r = next_replayed(layout.merges, work, batch.y, members[1, :count], member, r)
+        index = members[0, member]
+        solve(search, work, r, batch.columns[index], batch.held[index], 0, curve)
+        if not _is_resolved(curve, len(layout.known)):
+            for node in range(WIDTH):
+                doubt[index] = max(doubt[index], curve[0, node])
+            continue
+        t, value = _peak(curve, mix)
+        if panel == 1 and curve[0, 0] >= value - FLAT:
+            t, value = -1.0, curve[0, 0]
+        elif panel == len(wanted) - 2 and curve[0, WIDTH - 1] >= value - FLAT:
+            t, value = 1.0, curve[0, WIDTH - 1]
+        if value > batch.fits[index, 0]:
+            batch.fits[index, 0] = value
+            _interpolate(t, curve, 0, mix)
+            positions[0, 0] = 0.5 * (left * (1 - t) + right * (1 + t))
+            record(layout, search, work, positions[0, :1], mix, batch.fits[index])
+
+
 @kernel
 def search_panels(layout: Layout, search: Search, work: Work, batch: Batch) -> None:
     """A replicate whose maximum no polynomial resolves gets a log-likelihood of NaN."""
     count, size = len(batch.rows), search.sizes[0]
-    grid = search.grid.reshape(size)
     values = np.empty((count, len(search.grid), WIDTH))
     scan_grid(layout, search, work, batch, values)
-    profiles = values.reshape(count, size)
-    wanted = np.zeros((size, count), dtype=np.bool_)
+    profiles, doubt = values.reshape(count, size), np.full(count, -math.inf)
+    wanted, members = np.zeros((size, count), dtype=np.bool_), np.empty((2, count), np.int64)
     for index in range(count):
         _mark_panels(profiles[index], wanted, index)
         batch.fits[index, 0] = -math.inf
-    positions, curve, mix = np.empty((1, WIDTH)), np.empty((2, WIDTH)), np.empty(WIDTH)
-    members, rows, at = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(1)
-    doubt = np.full(count, -math.inf)  # the highest point of any unresolved panel
+    scratch = _Scratch(
+        wanted, members, doubt, np.empty((1, WIDTH)), np.empty((2, WIDTH)), np.empty(WIDTH)
+    )
     for panel in range(1, size - 1):
-        n_members = 0
-        for index in range(count):
-            if wanted[panel, index]:
-                members[n_members], rows[n_members] = index, batch.rows[index]
-                n_members += 1
-        if n_members == 0:
-            continue
-        left, right = grid[panel - 1], grid[panel + 1]
-        for node in range(WIDTH):
-            positions[0, node] = 0.5 * (left * (1 - _NODES[node]) + right * (1 + _NODES[node]))
-        factor_at(layout, search, work, positions)
-        r = 0
-        for member in range(n_members):
-            r = next_replayed(layout.merges, work, batch.y, rows[:n_members], member, r)
-            index = members[member]
-            solve(search, work, r, batch.columns[index], batch.held[index], 0, curve)
-            if not _is_resolved(curve, len(layout.known)):
-                for node in range(WIDTH):
-                    doubt[index] = max(doubt[index], curve[0, node])
-                continue
-            t, value = _peak(curve, mix)
-            if panel == 1 and curve[0, 0] >= value - FLAT:
-                t, value = -1.0, curve[0, 0]
-            elif panel == size - 2 and curve[0, WIDTH - 1] >= value - FLAT:
-                t, value = 1.0, curve[0, WIDTH - 1]
-            if value > batch.fits[index, 0]:
-                batch.fits[index, 0] = value
-                _interpolate(t, curve, 0, mix)
-                at[0] = 0.5 * (left * (1 - t) + right * (1 + t))
-                record(layout, search, work, at, mix, batch.fits[index])
+        _search_panel(layout, search, work, batch, scratch, panel)
     for index in range(count):
         if doubt[index] > batch.fits[index, 0] - 1.0:
             batch.fits[index, 0] = math.nan

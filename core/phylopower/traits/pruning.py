@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylopower.accelerate import inline_kernel, inner_kernel, kernel
+from phylopower.accelerate import inline_kernel, inner_kernel, lean_kernel
 from phylopower.arrays import Floats, Ints
 from phylopower.lanes import (
     WIDTH,
@@ -58,6 +58,7 @@ class Work(NamedTuple):
     stack: Floats  # (slots, GROUP or means): z
     sums: Floats  # (2 + means, GROUP): the last contrast, the sum of squares, projections on Q
     solved: Floats  # (1 + means,): the scale, and the coefficients
+    spare: Floats  # (2,): the second is kept at 0
     rows: Ints  # (GROUP,), without lanes: the replicates to replay
 
 
@@ -75,6 +76,7 @@ def workspace(layout: Layout) -> Work:
         stack=aligned(slots, max(GROUP, means)),
         sums=aligned(2 + means, GROUP),
         solved=aligned(1 + means),
+        spare=aligned(2),
         rows=np.empty(GROUP, np.int64),
     )
 
@@ -89,7 +91,7 @@ def _term(table: Floats, row: int, x: Lanes, origin: float) -> Lanes:
     return value
 
 
-@kernel
+@lean_kernel
 def factor(layout: Layout, place: Ints, work: Work) -> None:
     """Prune at `work.points`. Mean parameter k becomes column `place[k]` of the QR factors."""
     nodes, shares, known = layout.nodes, layout.shares, layout.known
@@ -296,14 +298,14 @@ def log_likelihood(
     store(out, (0,), if_less(deviance, math.inf, deviance * -0.5, -math.inf))
 
 
-@kernel
+@lean_kernel
 def draw_normals(rng: np.random.Generator, out: Floats) -> None:
     """NumPy's own numbers, in about half the time."""
     for index in range(len(out)):
         out[index] = rng.standard_normal()
 
 
-@kernel
+@lean_kernel
 def unwhiten(merges: Ints, work: Work, y: Floats, noise: Floats) -> None:
     """Simulate `y` from standard normal `noise`, at `work.points`.
 
@@ -311,8 +313,9 @@ def unwhiten(merges: Ints, work: Work, y: Floats, noise: Floats) -> None:
     """
     weights, basis, stack = work.weights, work.basis, work.stack
     means = work.points[len(work.points) - len(basis) :, 0]
-    whitened = np.zeros(len(means))
+    whitened = work.solved[:, 0]
     for k in range(len(means)):
+        whitened[k] = 0.0
         for j in range(k, len(means)):
             whitened[k] += work.triangle[k, j, 0] * work.shrink[j, 0] * means[j]
     for start in range(0, len(y), GROUP):

@@ -3,9 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from phylopower.accelerate import inline_kernel, inner_kernel, kernel
+from phylopower.accelerate import inline_kernel, inner_kernel, lean_kernel
 from phylopower.arrays import Floats, Ints
 from phylopower.lanes import WIDTH
 from phylopower.traits.branches import Layout
@@ -122,7 +120,7 @@ def record(
         fit[1 + scale + k] = min(max(value, search.limits[row, 0]), search.limits[row, 1])
 
 
-@kernel
+@lean_kernel
 def solve_at(
     layout: Layout, search: Search, work: Work, batch: Batch, index: int, values: Floats
 ) -> None:
@@ -130,8 +128,7 @@ def solve_at(
 
     `batch.fits` has a row for each value and replicate, the replicates varying fastest.
     """
-    count, nowhere = len(batch.rows), np.empty(0)
-    scores, mix = np.empty((1, WIDTH)), np.zeros(WIDTH)
+    count, nowhere, scores, mix = len(batch.rows), values[:0], work.spare[:1], work.spare[1]
     for first in range(0, len(values), WIDTH):
         for lane in range(WIDTH):
             search.vector[index] = values[min(first + lane, len(values) - 1)]
