@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylopower.arrays import Bools, Floats
+from phylopower.arrays import Bools, Floats, Ints
 from phylopower.errors import InputError, listing, within
 from phylopower.io.dataset import Dataset, Matched
+from phylopower.io.dating import levelled
 from phylopower.traits.identifiability import check_model
 from phylopower.traits.model import Model
 from phylopower.traits.paintings import Painted, paint
@@ -39,7 +40,7 @@ def prepare(
     """Models by their spec key, on `tree` or the part of it that is `matched`."""
     with_data = set(tree.tip_names if matched is None else matched.tree.tip_names)
     keep = np.array([name in with_data for name in tree.tip_names])
-    plain, order = canonical(prune(replace(tree, painting=None), keep))
+    plain, order = _analysed(replace(tree, painting=None), keep)
     if plain.n_tips < 3 or plain.height <= 0:
         fault = "fewer than 3 tips" if plain.n_tips < 3 else "no length"
         raise InputError(f"The tree to analyse has {fault}.", "tree")
@@ -67,6 +68,11 @@ def prepare(
     return Sample(models, y, paintings, tree)
 
 
+def _analysed(tree: Tree, keep: Bools) -> tuple[Tree, Ints]:
+    """Once fossils without data are gone, the other tips may differ by rounding alone."""
+    return canonical(levelled(prune(tree, keep)))
+
+
 def _painted(spec: ModelSpec, tree: Tree, painted: Painted, keep: Bools, names: set[str]) -> Tree:
     if unpainted := [name for name in painted.unpainted_tips if name in names]:
         raise InputError(
@@ -74,7 +80,7 @@ def _painted(spec: ModelSpec, tree: Tree, painted: Painted, keep: Bools, names: 
             "or leave it out with 'drop_tips'. If 'NA' names a regime, set 'missing_values'.",
             "column",
         )
-    tree = canonical(prune(replace(tree, painting=painted.painting), keep))[0]
+    tree = _analysed(replace(tree, painting=painted.painting), keep)[0]
     return _with_used_regimes(spec, tree)
 
 

@@ -371,3 +371,10 @@ def test_sisters_that_decide_the_test_by_themselves_are_named_under_the_verdict(
 def test_the_methods_name_the_trait_as_it_was_analysed():
     methods = compare(y=np.exp(Y), transform="log").report().methods
     assert re.search(r"The data were log\(\w+\) of 40 species", methods)
+
+
+def test_tips_are_made_level_once_a_fossil_without_data_is_pruned():
+    tree = "(((a:1,b:1.0001):1,fossil:0.5):1,(c:2,d:2):1);"
+    traits = {"a": 1.0, "b": 2.0, "c": 4.0, "d": 3.5}
+    result = phylopower.run(kind="fit", tree=tree, traits=traits, models=[BM], replicates=0)
+    assert phylopower.inspect(result.files["tree.nwk"]).ultrametric == "exact"
