@@ -26,12 +26,14 @@ _MOST_ABOVE = 3000.0  # and at this much above it, per tree height, since time g
 MOST_TURNOVER = 10_000.0
 
 _SCATTERED_STARTS = 64  # for each model, in a thorough search
+_MOST_STEPS, _SCOUTING_STEPS = 600, 30
+_SCOUTED_TURNOVER = 3.0  # times the rate without extinction
 _ROOTS = {"weighted": bisse_likelihood.WEIGHTED, "equilibrium": bisse_likelihood.EQUILIBRIUM}
 
 
 @cache
 def _scattered() -> Floats:
-    """Rates as multiples of the overall speciation rate."""
+    """Rates as multiples of a typical speciation rate."""
     centre, spread = np.repeat([0.0, -1.0, -2.0], 2), np.repeat([1.0, 1.5, 2.0], 2)
     return np.exp(stream(0, "starts").normal(centre, spread, (_SCATTERED_STARTS, 6)))
 
@@ -98,7 +100,7 @@ class Likelihood:
                 inner = [fits[m] for m in fits if K[m] == K[name] - 1 and nested(m, name)]
                 inner.sort(key=lambda fit: -fit.log_likelihood)
                 starts = self._starts(name, inner)
-                starts += list(self.overall.speciation * _scattered()) if thorough else []
+                starts += [self._scout(SLOTS[name])] if thorough else []
                 fits[name] = self.fit(SLOTS[name], starts)
         return fits if all(math.isfinite(fit.log_likelihood) for fit in fits.values()) else {}
 
@@ -120,9 +122,14 @@ class Likelihood:
                 starts.append(self.yule * np.array([1, 1, *poor, 0.03, 0.03]))
         return starts
 
-    def fit(self, slots: Sequence[int], starts: Sequence[Floats]) -> Fit:
+    def _scout(self, slots: Sequence[int]) -> Floats:
+        """The best rates that short climbs reach. A long one may crawl along a ridge."""
+        unit = min(self.overall.speciation, _SCOUTED_TURNOVER * self.yule)
+        return self.fit(slots, list(unit * _scattered()), _SCOUTING_STEPS).rates
+
+    def fit(self, slots: Sequence[int], starts: Sequence[Floats], steps: int = _MOST_STEPS) -> Fit:
         """The highest of the maxima that the starts lead to."""
-        space = Space(np.array(slots), self.offset * self.height, self.cap * self.height)
+        space = Space(np.array(slots), self.offset * self.height, self.cap * self.height, steps)
         scaled = np.array(starts) * self.height
         best, peak, settled = highest_peak(self.problem, self.work, space, scaled)
         return Fit(best - self.units, peak / self.height, settled)
@@ -138,8 +145,21 @@ class Likelihood:
         held = np.array(SLOTS[model]) == slot
         slots = [-1 if other == slot else other - (other > slot) for other in SLOTS[model]]
 
-        def profile(rate: float) -> float:
-            return self.fit(slots, [np.where(held, rate, fit.rates)]).log_likelihood
-
         estimate, unit = fit.rates[held][0], self.offset[held][0]
+        found = {estimate: fit.rates}
+        # Under high turnover only speciation less extinction is well known, so these move as one.
+        partners = np.append(held[[2, 3, 0, 1]], [False, False])
+        followers = np.array([np.zeros(6), partners, np.arange(6) < 4 * partners.any()])
+
+        def start(origin: float, rate: float) -> Floats:
+            moved = (found[origin] + (rate - origin) * followers).clip(0)
+            return self.fit(slots, list(np.where(held, rate, moved)), steps=1).rates
+
+        def profile(rate: float) -> float:
+            nearest = min(found, key=lambda tried: abs(tried - rate))
+            best = self.fit(slots, [start(nearest, rate), start(estimate, rate)])
+            if math.isfinite(best.log_likelihood):
+                found[rate] = best.rates
+            return best.log_likelihood
+
         return profile_interval(profile, estimate, fit.log_likelihood, unit, self.cap)

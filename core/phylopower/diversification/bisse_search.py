@@ -20,7 +20,6 @@ _CONVERGED = 1e-7  # the gain that a further step promises
 _LAST_GAIN = 1e-4  # after a well-predicted step that gains so little, Newton's next is negligible
 _SAME_PEAK = 0.03
 _SLOWEST = 1e-12
-_MOST_STEPS = 600  # rejected ones included
 
 
 class Space(NamedTuple):
@@ -29,6 +28,7 @@ class Space(NamedTuple):
     slots: Ints
     offset: Floats  # by rate
     cap: float
+    most_steps: int  # of one climb, rejected ones included
 
 
 class _Stencil(NamedTuple):
@@ -107,7 +107,7 @@ def _climb(
 
     A search that comes close to the `known` maximum gives up, with minus infinity.
     """
-    slots, offset, cap = space
+    slots, offset, cap, most_steps = space
     count = 0
     for i in range(6):
         count = max(count, slots[i] + 1)
@@ -123,7 +123,7 @@ def _climb(
     low, high, step, trial = np.zeros(count), np.zeros(count), np.zeros(count), x.copy()
     values, h = stencil.values, _DIFFERENCE
     value, radius, promised, length, converged = -math.inf, 1.0, math.nan, 0.0, False
-    for _ in range(_MOST_STEPS):
+    for _ in range(most_steps):
         _set_rates(space, trial, rates)
         _arrange(stencil, trial, top)
         _sweep(problem, work, space, rates, stencil, 1)

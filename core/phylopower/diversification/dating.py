@@ -5,8 +5,9 @@ import numpy as np
 from phylopower.arrays import Bools, Floats
 from phylopower.trees.tree import Tree
 
-# As a share of the height. Polytomies are often "resolved" with lengths such as 1e-6.
-_PLACEHOLDER = 1e-5
+# Polytomies are often "resolved" with a length such as 1e-6 or 0.001. As shares of the height:
+_TINY = 1e-5  # a branch this short counts as none
+_SHORT, _REPEATS = 1e-3, 3  # and so does the shortest inner length up to this, if it recurs
 
 
 def unit_ages(tree: Tree) -> Floats:
@@ -16,4 +17,9 @@ def unit_ages(tree: Tree) -> Floats:
 
 def without_length(tree: Tree) -> Bools:
     """Branches of no duration. An internal one joins two parts of a polytomy."""
-    return tree.length <= _PLACEHOLDER * tree.height
+    inner = tree.length[~tree.is_tip]
+    shortest = inner[inner > _TINY * tree.height].min(initial=np.inf)
+    is_shortest = ~tree.is_tip & (tree.length <= shortest * (1 + 1e-6))
+    repeats = np.count_nonzero(is_shortest & (tree.length >= shortest))
+    is_placeholder = shortest <= _SHORT * tree.height and repeats >= _REPEATS
+    return (tree.length <= _TINY * tree.height) | (is_shortest & is_placeholder)
