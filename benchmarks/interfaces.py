@@ -5,8 +5,6 @@ The command is timed in CPU seconds with its start-up; REST and the page in wall
 """
 
 import json
-import os
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -14,16 +12,17 @@ from pathlib import Path
 import numpy as np
 
 import phylopower
-from benchmarks.measure import cpu_seconds, print_header, print_row
+from benchmarks.measure import command_cost, cpu_seconds, print_header, print_row
 from benchmarks.traits import simulate
 from phylopower.analyses.kinds import KINDS
 from phylopower.io.newick import write_newick
 from phylopower.trees.birth_death import birth_death_tree
 from phylopower.trees.reshape import canonical
-from tests.processes import ROOT, Server, command, environment, result_of, submit, upload
+from tests.processes import ROOT, Server, result_of, submit, upload
 
 TIPS = 3000
 SHIFT_TIPS = 600
+WITH_ERROR = {"model": "OU", "measurement_error": True}
 
 
 def small(kind):
@@ -49,16 +48,9 @@ def large(kind, folder):
 
 
 def by_command(spec, folder, **variables):
-    """CPU seconds, and the peak in MB, which is never below this process's own when it forked."""
     (folder / "spec.json").write_text(json.dumps(spec))
-    arguments = command(
-        "run", folder / "spec.json", "--jobs", 1, "--report", folder / "report.html"
-    )
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(arguments, env=environment() | variables, **quiet)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    assert process.returncode == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    options = "--jobs", 1, "--report", folder / "report.html"
+    return command_cost("run", folder / "spec.json", *options, **variables)
 
 
 def by_server(server, spec):
@@ -95,9 +87,15 @@ def main():
                 )
         finally:
             server.kill()
-        for kind in "compare", "shift_test":
-            first = by_command(small(kind), folder, NUMBA_CACHE_DIR=str(folder / "cache"))[0]
-            print(f"\nThe first `{kind}`, which compiles: {first:.0f} CPU s")
+        print_header("First runs, which compile, one after another", "Analysis", "CPU, s")
+        for label, spec in {
+            "`compare`": small("compare"),
+            "With several searched parameters": small("compare") | {"alternative": WITH_ERROR},
+            "`shift_test` by MEDUSA and BiSSE": small("shift_test"),
+            "By BAMM": small("shift_test") | {"methods": ["bamm"], "replicates": 0},
+        }.items():
+            first = by_command(spec, folder, NUMBA_CACHE_DIR=str(folder / "cache"))[0]
+            print_row(label, f"{first:.0f}")
 
 
 if __name__ == "__main__":

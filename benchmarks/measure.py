@@ -3,8 +3,11 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
+
+from tests.processes import command, environment
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -19,6 +22,27 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3, warm: bool = True)
         work()
         times.append(time.process_time() - start)
     return min(times)
+
+
+# A child's peak starts at its parent's size, so a small process must do the measuring.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
+def command_cost(*arguments: object, **variables: str) -> tuple[float, float]:
+    """The CPU seconds and the peak in MB of a `phylopower` command, with its start-up."""
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *command(*arguments)],
+        env=environment() | ONE_THREAD | variables,
+        capture_output=True,
+        check=True,
+    )
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak
 
 
 def run_r(packages: Sequence[str], code: str) -> list[float] | None:

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.measure import cpu_seconds, print_header, print_row, run_r
+from benchmarks.measure import command_cost, cpu_seconds, print_header, print_row, run_r
 from phylopower.diversification.bisse import Likelihood
 from phylopower.diversification.composite import composite_tree
 from phylopower.diversification.design import Design, by_age
@@ -13,6 +13,7 @@ from phylopower.io.newick import write_newick
 from phylopower.montecarlo.streams import stream
 from phylopower.trees.birth_death import BirthDeath
 from phylopower.trees.tree import Tree
+from tests.processes import ROOT
 
 TREES = {100: 3, 500: 1}  # the peers' time decides how many trees can be afforded
 
@@ -123,6 +124,18 @@ def main() -> None:
         design, samples = composites(tips, 2)
         times = eight_fits(samples), search(samples), graft(design, 10)
         print_row(f"{tips:,}", *(f"{1e3 * seconds:,.1f}" for seconds in times))
+
+    print_header("Whole commands, with start-up", "Analysis", "CPU, s", "Peak, MB")
+    example = ROOT / "examples" / "simulated_shift.nwk", ROOT / "examples" / "simulated_shift.csv"
+    command_cost("shift-test", *example, "--methods", "medusa,bisse,bamm", "--replicates", 0)
+    commands = {
+        f"A default `shift_test` by {title}": ("shift-test", *example, "--methods", title.lower())
+        for title in ("MEDUSA", "BiSSE", "BAMM")
+    }
+    commands["Set 1 by BiSSE and MEDUSA"] = "run", ROOT / "examples" / "paper_2018" / "set1.json"
+    for label, arguments in commands.items():
+        seconds, peak = command_cost(*arguments, "--jobs", 1)
+        print_row(label, f"{seconds:.1f}", f"{peak:.0f}")
 
 
 if __name__ == "__main__":

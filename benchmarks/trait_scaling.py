@@ -5,6 +5,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 
+import numpy as np
+
 from benchmarks.measure import cpu_seconds, print_header, print_row
 from benchmarks.traits import BM, simulate
 from tests import trait_cases as cases
@@ -15,6 +17,15 @@ OU = {"model": "OU"}
 def comparison(tree, name="OU", **keys):
     y, alternative = simulate(tree, name, None, 1)[0], cases.MODELS[name][0]
     return partial(cases.analyse, "compare", tree, y, null=BM, alternative=alternative, **keys)
+
+
+def with_optima(tips, count):
+    """Brownian data, which leave alpha open, against optima for as many random sets of tips."""
+    tree, rng = cases.yule(tips), np.random.default_rng(0)
+    regimes = {"regime": np.array([f"r{tip % count}" for tip in rng.permutation(tips)])}
+    painted = OU | {"painting": {"column": "regime"}}
+    y = simulate(tree, "BM", None, 1)[0]
+    return partial(cases.analyse, "compare", tree, y, columns=regimes, null=BM, alternative=painted)
 
 
 def time_and_memory(shape, tips):
@@ -28,21 +39,26 @@ def main():
     print_header(
         "Calibrated intervals", "Against BM", "Tips", "Percentile, s", "Calibrated, s", "Ratio"
     )
-    for name, sizes in (
-        ("OU", (23, 200, 2000)),
-        ("OU painted", (23, 200, 2000)),
-        ("OU error", (50,)),
-        ("BM rates", (50,)),
-    ):
-        for tips in sizes:
-            tree = cases.painted(cases.yule(tips))
-            plain, calibrated = (
-                cpu_seconds(comparison(tree, name, interval=each), 2)
-                for each in ("percentile", "calibrated")
-            )
-            print_row(
-                name, f"{tips:,}", f"{plain:.3f}", f"{calibrated:.3f}", f"{calibrated / plain:.1f}"
-            )
+    sizes = {
+        "OU": (23, 200, 2000),
+        "OU painted": (23, 200, 2000),
+        "OU error": (50,),
+        "BM rates": (50,),
+    }
+    runs = [
+        (name, tips, comparison(cases.painted(cases.yule(tips)), name))
+        for name in sizes
+        for tips in sizes[name]
+    ]
+    for tips, count in (200, 15), (2000, 15), (200, 50):
+        runs.append((f"OU, {count} optima", tips, with_optima(tips, count)))
+    for name, tips, run in runs:
+        plain, calibrated = (
+            cpu_seconds(partial(run, interval=each), 3) for each in ("percentile", "calibrated")
+        )
+        print_row(
+            name, f"{tips:,}", f"{plain:.3f}", f"{calibrated:.3f}", f"{calibrated / plain:.1f}"
+        )
     keys = {"null": BM, "alternative": OU, "values": [0.25 * 2**step for step in range(10)]}
     curve = cpu_seconds(partial(cases.analyse, "power_curve", cases.yule(200), **keys))
     print(f"\nA ten-point power curve on 200 tips, 2,000 replicates a point: {curve:.2f} s")
