@@ -1,4 +1,3 @@
-import os
 from contextlib import ExitStack, closing
 
 import pytest
@@ -18,28 +17,20 @@ def toy(monkeypatch):
     return toy
 
 
-def processes_with(program):
-    """Where the program is not installed the test skips, or in CI fails."""
-    from tests import processes
-
-    if processes.program(program) is None:
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up(f"{program} is not installed")
-    return processes
-
-
 @pytest.fixture(scope="session")
 def postgres():
-    server = processes_with("initdb").Postgres()
-    yield server
-    server.stop()
+    from tests.processes import Postgres
+
+    with Postgres() as server:
+        yield server
 
 
 @pytest.fixture
 def redis_server():
-    server = processes_with("redis-server").Redis()
-    yield server
-    server.kill()
+    from tests.processes import Redis
+
+    with Redis() as server:
+        yield server
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -66,9 +57,8 @@ def serve(tmp_path):
     from tests.processes import Server
 
     def start(**settings):
-        server = Server(**{"data_dir": tmp_path / "data", "workers": 1} | settings)
-        servers.callback(server.kill)
-        return server
+        defaults = {"data_dir": tmp_path / "data", "workers": 1}
+        return servers.enter_context(Server(**defaults | settings))
 
     with ExitStack() as servers:
         yield start
@@ -89,4 +79,13 @@ def lab(database_url, toy):
     from tests.in_process import running_site
 
     with running_site(database_url=database_url, login="required") as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def plain_site(tmp_path_factory):
+    """The application as it starts by default, shared by a module's tests."""
+    from tests.in_process import running_site
+
+    with running_site(data_dir=tmp_path_factory.mktemp("data")) as site:
         yield site

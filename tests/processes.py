@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import httpx
@@ -17,7 +17,9 @@ import psutil
 import psycopg
 import redis
 
-ROOT = Path(__file__).resolve().parents[1]
+from tests.checkout import ROOT
+from tests.shared import give_up
+
 PASSWORD = "correct horse battery"
 
 
@@ -37,9 +39,9 @@ def eventually(look, seconds=120, pause=0.05):
 
 
 def program(name):
-    """Its path, also where Debian keeps Postgres; or None."""
+    """The path of a program that the test needs, also where Debian keeps Postgres."""
     folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))]
-    return shutil.which(name, path=os.pathsep.join(folders))
+    return shutil.which(name, path=os.pathsep.join(folders)) or give_up(f"{name} is not installed")
 
 
 def command(*arguments, toy=False):
@@ -54,13 +56,16 @@ def environment(**settings):
     return plain | {f"PHYLOPOWER_{key.upper()}": str(value) for key, value in settings.items()}
 
 
-class Process:
-    """It can be killed and started again, with the same arguments."""
+class Process(AbstractContextManager):
+    """It can be killed and started again, with the same arguments. It ends with a `with` block."""
 
     def __init__(self, arguments, **options):
         self.arguments, self.options = arguments, options
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self.start()
+
+    def __exit__(self, *_):
+        self.kill()
 
     def is_ready(self):
         return True
@@ -102,6 +107,7 @@ class Process:
 
 class Postgres(Process):
     def __init__(self, durable=False):
+        initdb, postgres = program("initdb"), program("postgres")
         self.folder, port = Path(tempfile.mkdtemp()), free_port()
         self.url = f"postgresql://phylopower@127.0.0.1:{port}/postgres"
         options = {"cwd": self.folder}
@@ -109,11 +115,12 @@ class Postgres(Process):
             shutil.chown(self.folder, "nobody")
             options["user"] = "nobody"
         create = ["-D", "data", "-U", "phylopower", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8"]
-        subprocess.run(
-            [program("initdb"), "-N", *create], check=True, capture_output=True, **options
-        )
+        subprocess.run([initdb, "-N", *create], check=True, capture_output=True, **options)
         serve = ["-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        super().__init__([program("postgres"), *serve, *([] if durable else ["-F"])], **options)
+        super().__init__([postgres, *serve, *([] if durable else ["-F"])], **options)
+
+    def __exit__(self, *_):
+        self.stop()
 
     def is_ready(self):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url):

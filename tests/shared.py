@@ -1,19 +1,24 @@
 """Reference material that lives beside the checkout, because it may not be committed."""
 
 import os
-from pathlib import Path
 
 import pytest
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+from tests.checkout import ROOT
+
+SHARED = ROOT.parent / "shared"
+
+
+def give_up(reason):
+    """For want of a file or a program, the test skips, or in CI fails."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
 
 
 def shared(relative):
-    """The path of a shared file. Where it is absent the test skips, or in CI fails."""
+    """The path of a shared file, which the test needs."""
     path = SHARED / relative
     if not path.exists():
-        reason = f"../shared/{relative} is absent"
-        if os.environ.get("CI") == "true":
-            pytest.fail(reason)
-        pytest.skip(reason, allow_module_level=True)
+        give_up(f"../shared/{relative} is absent")
     return path

@@ -35,9 +35,9 @@ from phylopower.io.reading import Reading
 from phylopower.traits.spec import ModelSpec
 from phylopower_backend import cli
 from phylopower_backend.settings import Settings
-from tests.conftest import processes_with
+from tests.checkout import EXAMPLES, ROOT
 from tests.in_process import running_site
-from tests.processes import PASSWORD, ROOT
+from tests.processes import PASSWORD, program
 
 # By a pattern in "language\ncode". The tests of names below cover these blocks too.
 NOT_RUN = {
@@ -72,8 +72,8 @@ def is_exempt(block, pattern):
 
 
 def run_sh(code, namespace):
-    for program in re.findall(r"\b(?:curl|jq|openssl)\b", code):
-        processes_with(program)
+    for name in re.findall(r"\b(?:curl|jq|openssl)\b", code):
+        program(name)
     shell = ["bash", "-eu", "-o", "pipefail", "-c", code]
     print(subprocess.check_output(shell, stdin=subprocess.DEVNULL, text=True, timeout=600))
 
@@ -123,7 +123,7 @@ def test_blocks_run_and_print_what_is_shown(page, tmp_path, monkeypatch, serve):
         variables |= {"NAME": "ada", "PASSWORD": PASSWORD, "no_proxy": "127.0.0.1"}
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     run_blocks(blocks)
 

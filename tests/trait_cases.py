@@ -14,6 +14,8 @@ from phylopower.trees.reshape import canonical
 from phylopower.trees.tree import Painting, Tree
 from tests.oracles.gaussian import Dense
 
+BM, OU, LAMBDA = ({"model": name} for name in ("BM", "OU", "lambda"))
+PAIR = {"null": BM, "alternative": OU}
 PAINTED = {"painting": {"simmap": True}}
 
 # At unit height. A painted model has three regimes.

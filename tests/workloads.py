@@ -7,12 +7,13 @@ import numpy as np
 
 from phylopower.analyses.kinds import KINDS
 from phylopower.library import load
-from tests.processes import ROOT, command, submit, upload
+from tests.checkout import EXAMPLES
+from tests.processes import command, submit, upload
 
 COMPARISON = {"kind": "compare", "null": {"model": "BM"}, "alternative": {"model": "OU"}, "seed": 1}
 GEOSPIZA = COMPARISON | {
-    "tree": ROOT / "examples/geospiza.nwk",
-    "traits": ROOT / "examples/geospiza_traits.csv",
+    "tree": EXAMPLES / "geospiza.nwk",
+    "traits": EXAMPLES / "geospiza_traits.csv",
     "trait": "wingL",
 }
 

@@ -1,6 +1,7 @@
 """Fuzzing with atheris: any bytes must give a sound tree or table, or an `InputError`.
 
 Arguments go to libFuzzer, so `-max_total_time=3600` runs for an hour in place of a minute.
+`--trees` leaves the tables out of the first inputs.
 """
 
 import sys

@@ -14,7 +14,7 @@ from phylopower.diversification.design import by_age
 from phylopower.engine import execute
 from phylopower.io.newick import parse_newick
 from phylopower.trees.birth_death import BirthDeath
-from tests.core.diversification.bamm.helpers import posterior_of
+from tests.core.diversification.bamm.given import posterior_of
 from tests.oracles import bamm as oracle
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import httpx
 import pytest
 
+from tests.checkout import ROOT
 from tests.processes import (
     PASSWORD,
-    ROOT,
     Postgres,
     Process,
     Redis,
@@ -76,8 +76,8 @@ def test_the_images_commands_serve_a_comparison(services):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         install_as_the_image_does(folder)
-        stack.callback((postgres := Postgres()).stop)
-        stack.callback((redis := Redis()).kill)
+        postgres = stack.enter_context(Postgres())
+        redis = stack.enter_context(Redis())
         port = free_port()
         image = dict(
             pair.replace("=/", f"={folder}/").split("=") for pair in instructions("ENV")[0].split()
@@ -97,7 +97,7 @@ def test_the_images_commands_serve_a_comparison(services):
             word.replace("0.0.0.0", "127.0.0.1") for word in json.loads(instructions("CMD")[0])
         ]
         for name, command in [("api", serve), ("worker", services["worker"]["command"])]:
-            stack.callback(Process(command, **options).kill)
+            stack.enter_context(Process(command, **options))
             check = services[name]["healthcheck"]["test"][1:]
             eventually(lambda check=check: not subprocess.run(check, **options).returncode, 600, 5)
         admin = ["phylopower", "create-admin", "ada"]

@@ -27,11 +27,11 @@ def job(tmp_path_factory):
 def lab():
     """With the default settings, so the times are those that users will see."""
     with ExitStack() as stack:
-        stack.callback((postgres := Postgres(durable=True)).stop)
-        stack.callback((redis := Redis()).kill)
+        postgres = stack.enter_context(Postgres(durable=True))
+        redis = stack.enter_context(Redis())
         urls = {"database_url": postgres.url, "broker_url": redis.url}
-        stack.callback((server := Server(login="required", **urls)).kill)
-        stack.callback((worker := Worker(workers=2, **urls)).kill)
+        server = stack.enter_context(Server(login="required", **urls))
+        worker = stack.enter_context(Worker(workers=2, **urls))
         server.create_admin()
         server.await_workers(2)
         yield SimpleNamespace(postgres=postgres, redis=redis, server=server, worker=worker)
@@ -90,9 +90,8 @@ def test_postgres_for_longer_than_a_lease(lab, job):
 
 @pytest.fixture
 def embedded(tmp_path):
-    server = Server(data_dir=tmp_path, workers=2)
-    yield server
-    server.kill()
+    with Server(data_dir=tmp_path, workers=2) as server:
+        yield server
 
 
 def test_an_embedded_server_with_its_workers(embedded, job):

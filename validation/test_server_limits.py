@@ -4,6 +4,7 @@ import gzip
 import resource
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -12,17 +13,16 @@ import pytest
 from tests.processes import Server, upload
 from tests.workloads import COMPARISON, GEOSPIZA, for_server, random_newick
 
-MEMORY_CAP = 1500 * 2**20  # on all the server's processes together, as measured
-PROCESS_CAP = 1024 * 2**20  # on each one's heap and private mappings, enforced by the kernel
 MB = 2**20
+MEMORY_CAP = 1500 * MB  # on all the server's processes together, as measured
+PROCESS_CAP = 1024 * MB  # on each one's heap and private mappings, enforced by the kernel
 
 
 @pytest.fixture
 def server(tmp_path):
-    server = Server(data_dir=tmp_path / "data", workers=0, warm_up=False)
-    psutil.Process(server.process.pid).rlimit(resource.RLIMIT_DATA, (PROCESS_CAP, PROCESS_CAP))
-    yield server
-    server.kill()
+    with Server(data_dir=tmp_path / "data", workers=0, warm_up=False) as server:
+        psutil.Process(server.process.pid).rlimit(resource.RLIMIT_DATA, (PROCESS_CAP, PROCESS_CAP))
+        yield server
 
 
 def star(tips):
@@ -32,7 +32,7 @@ def star(tips):
 def peak_memory(server):
     """The sum of its processes' highest resident sizes, on Linux."""
     pids = [server.process.pid, *(child.pid for child in server.children())]
-    lines = [line for pid in pids for line in open(f"/proc/{pid}/status")]  # noqa: PTH123, SIM115
+    lines = [line for pid in pids for line in Path(f"/proc/{pid}/status").read_text().splitlines()]
     return sum(1024 * int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
 
 

@@ -9,9 +9,9 @@ from phylopower import library
 from tests import trait_cases as cases
 from tests.oracles.gaussian import SHAPES, Dense
 from tests.shared import shared
-from validation.trait_cells import ERROR, OU, STATIONARY
+from tests.trait_cases import BM, OU
+from validation.trait_cells import ERROR, STATIONARY
 
-BM = {"model": "BM"}
 GRIDS = {
     "OU": np.geomspace(1e-4, 1000, 1000),
     "lambda": np.append(np.linspace(0, 1, 600), 1 - np.geomspace(1e-6, 0.1, 400)),

@@ -10,10 +10,10 @@ from phylopower.montecarlo.estimates import p_value
 from phylopower.traits.replicates import Experiment, Refit, refit_with
 from phylopower.traits.sample import Sample
 from tests import trait_cases as cases
-from validation.trait_cells import ERROR, OU, STATIONARY, TIPS, TRUTHS, Cell, is_within
+from tests.trait_cases import BM, LAMBDA, OU
+from validation.trait_cells import ERROR, STATIONARY, TIPS, TRUTHS, Cell, is_within
 
 REPLICATES = 99
-BM, LAMBDA = {"model": "BM"}, {"model": "lambda"}
 ALTERNATIVES = {
     "white": LAMBDA,
     "mean_trend": OU,

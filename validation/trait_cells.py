@@ -7,9 +7,10 @@ from scipy import stats
 
 from tests import trait_cases as cases
 from tests.oracles.gaussian import Dense
+from tests.trait_cases import OU
 
 TIPS = (13, 50, 200)
-OU, STATIONARY = {"model": "OU"}, {"model": "OU", "root": "stationary"}
+STATIONARY = OU | {"root": "stationary"}
 ERROR = {"measurement_error": True}
 
 

@@ -91,12 +91,6 @@ def test_a_share_link_reads_one_item_until_it_is_revoked(lab):
         assert ada.put(f"{path}/share").json()["share"] != share
 
 
-@pytest.fixture(scope="module")
-def local(tmp_path_factory):
-    with running_site(data_dir=tmp_path_factory.mktemp("data")) as site:
-        yield site
-
-
 @pytest.mark.parametrize(
     "headers",
     [
@@ -115,16 +109,16 @@ def local(tmp_path_factory):
         {"X-Real-IP": "192.0.2.1"},
     ],
 )
-def test_without_login_an_outsider_is_refused_and_told_how_to_turn_it_on(local, headers):
+def test_without_login_an_outsider_is_refused_and_told_how_to_turn_it_on(plain_site, headers):
     for response in (
-        local.api.get("/datasets", headers=headers),
-        post_files(local.api, headers=headers),
+        plain_site.api.get("/datasets", headers=headers),
+        post_files(plain_site.api, headers=headers),
     ):
         assert "PHYLOPOWER_LOGIN=required" in refusal(response, 403)["detail"]
 
 
-def test_without_login_another_machine_is_refused(local):
-    refusal(local.client(client=("192.0.2.1", 1)).get("/datasets"), 403)
+def test_without_login_another_machine_is_refused(plain_site):
+    refusal(plain_site.client(client=("192.0.2.1", 1)).get("/datasets"), 403)
 
 
 @pytest.mark.parametrize(
@@ -135,15 +129,15 @@ def test_without_login_another_machine_is_refused(local):
         {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"},
     ],
 )
-def test_without_login_the_own_machine_is_served(local, headers):
-    response = local.api.get("/datasets", headers=headers)
+def test_without_login_the_own_machine_is_served(plain_site, headers):
+    response = plain_site.api.get("/datasets", headers=headers)
     assert response.status_code == 200
     assert response.headers["Cache-Control"] == "no-store"
     assert "default-src 'none'" in response.headers["Content-Security-Policy"]
 
 
-def test_without_login_no_account_can_be_made(local):
-    refusal(local.api.post("/admin/users", json={"name": "eve", "admin": True}), 404)
+def test_without_login_no_account_can_be_made(plain_site):
+    refusal(plain_site.api.post("/admin/users", json={"name": "eve", "admin": True}), 404)
 
 
 @pytest.mark.parametrize("settings", [{"host": "0.0.0.0"}, {"public_url": "https://lab.example"}])
@@ -152,7 +146,7 @@ def test_any_other_address_needs_login(tmp_path, settings):
         refusal(site.api.get("/datasets"), 401)
 
 
-def test_the_log_holds_no_secret_of_a_link(local, caplog):
+def test_the_log_holds_no_secret_of_a_link(plain_site, caplog):
     caplog.set_level("INFO", "phylopower_backend")
-    local.api.get("/shared/analyses/hush/result")
+    plain_site.api.get("/shared/analyses/hush/result")
     assert caplog.messages[-1] == "GET /api/v1/shared/analyses/…/result"

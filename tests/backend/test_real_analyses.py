@@ -12,16 +12,13 @@ from tests.workloads import COMPARISON, commands_result, long_comparison, send
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    server = Server(data_dir=tmp_path_factory.mktemp("data"), workers=2, login="required")
-    try:
+    with Server(data_dir=tmp_path_factory.mktemp("data"), workers=2, login="required") as server:
         server.create_admin()
         server.await_workers(2)
         yield server
-    finally:
-        server.kill()
 
 
-def test_library_command_and_rest_give_identical_numbers(server, tmp_path, monkeypatch):
+def test_library_command_and_rest_give_identical_numbers(server, tmp_path):
     spec = long_comparison(tmp_path, 1.5, tips=300)  # long enough to be split among workers
     served = result_of(server.api, send(server.api, spec))
     assert commands_result(spec, tmp_path, "--jobs", 3) == served
@@ -32,9 +29,8 @@ def test_a_killed_command_resumes_to_the_same_numbers(tmp_path):
     spec, kept = long_comparison(tmp_path, 3, tips=300), tmp_path / "progress"
     del spec["seed"]
     (tmp_path / "first.json").write_text(json.dumps(spec, default=str))
-    first = Process(command("run", tmp_path / "first.json", "--jobs", 1, "--resume", kept))
-    eventually(lambda: len(list(kept.glob("*.task"))) >= 2, 600)
-    first.kill()
+    with Process(command("run", tmp_path / "first.json", "--jobs", 1, "--resume", kept)):
+        eventually(lambda: len(list(kept.glob("*.task"))) >= 2, 600)
     before = {path: path.stat().st_mtime_ns for path in kept.glob("*.task")}
     resumed = commands_result(spec, tmp_path, "--resume", kept)
     assert before == {path: path.stat().st_mtime_ns for path in before}

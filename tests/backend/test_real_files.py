@@ -6,18 +6,11 @@ import pytest
 
 import phylopower
 from phylopower_backend.cli import main
-from tests.core.io.test_real_files import FOLDER, MANIFEST
-from tests.in_process import running_site
-
-
-@pytest.fixture(scope="module")
-def api(tmp_path_factory):
-    with running_site(data_dir=tmp_path_factory.mktemp("data")) as site:
-        yield site.api
+from tests.real_files import FOLDER, MANIFEST
 
 
 @pytest.mark.parametrize("entry", MANIFEST, ids=lambda entry: entry["file"])
-def test_one_account_by_library_command_and_upload(entry, api, capsys):
+def test_one_account_by_library_command_and_upload(entry, plain_site, capsys):
     names = [entry["pairs_with"], entry["file"]] if entry["pairs_with"] else [entry["file"]]
     paths = dict(zip(("tree", "traits"), (FOLDER / name for name in names), strict=False))
     traits = ["--traits", str(paths["traits"])] if "traits" in paths else []
@@ -25,7 +18,7 @@ def test_one_account_by_library_command_and_upload(entry, api, capsys):
         main(["inspect", str(paths["tree"]), *traits, "--json"])
     printed = capsys.readouterr()
     parts = {key: (path.name, path.read_bytes()) for key, path in paths.items()}
-    response = api.post("/datasets", files=parts)
+    response = plain_site.api.post("/datasets", files=parts)
 
     if entry["height"] == "n/a":
         assert (stopped.value.code, response.status_code) == (2, 422)

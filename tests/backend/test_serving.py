@@ -12,6 +12,7 @@ from tests.processes import (
     command,
     environment,
     eventually,
+    free_port,
     reaches,
     result_of,
     submit,
@@ -115,7 +116,7 @@ def test_celery_workers_share_an_analysis_and_outlive_a_fatal_task(
     ],
 )
 def test_a_wrong_setting_gets_one_message(tmp_path, name, settings, words):
-    env = environment(data_dir=tmp_path, **settings)
+    env = environment(data_dir=tmp_path, port=free_port(), **settings)
     done = subprocess.run(command(name), env=env, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert words in done.stderr

@@ -1,12 +1,13 @@
 """A real server and the Chromium on PATH. A console error or outside request fails a test."""
 
-import os
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.processes import Server
+from tests.checkout import FINCHES
+from tests.processes import Server, upload
+from tests.shared import give_up
 
 VIEWPORT = {"width": 1280, "height": 900}
 
@@ -17,7 +18,7 @@ def browser():
         filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
     )
     if path is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH")
+        give_up("Chromium is not on PATH")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
@@ -25,9 +26,13 @@ def browser():
 
 @pytest.fixture(scope="package")
 def server(tmp_path_factory):
-    server = Server(data_dir=tmp_path_factory.mktemp("data"), workers=1, warm_up=False)
-    yield server
-    server.kill()
+    with Server(data_dir=tmp_path_factory.mktemp("data"), workers=1, warm_up=False) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def finches(server):
+    return upload(server.api, *FINCHES)
 
 
 @pytest.fixture(scope="package")

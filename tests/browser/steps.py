@@ -6,9 +6,6 @@ from pathlib import Path
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.processes import ROOT
-
-EXAMPLES = ROOT / "examples"
 COMPILING = 600_000  # milliseconds: the first analysis of a kind compiles its kernels
 
 

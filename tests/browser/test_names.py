@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import zipfile
 
 import pytest
@@ -11,7 +10,8 @@ from playwright.sync_api import expect
 from phylopower.analyses.kinds import KINDS
 from tests.browser import steps
 from tests.browser.samples import TREE
-from tests.browser.steps import EXAMPLES, download
+from tests.browser.steps import download
+from tests.checkout import EXAMPLES, example
 from tests.processes import submit
 
 IMAGE, LINK = "<img src=x onerror=alert(1)>", '<a href="/x">%{y}</a>'
@@ -76,7 +76,7 @@ def marked_data(server):
 @pytest.mark.parametrize("kind", KINDS)
 def test_names_stay_text_in_every_result(page, server, marked_data, kind):
     changes, names = CASES[kind]
-    spec = json.loads((EXAMPLES / f"{kind}.json").read_text()) | {"replicates": 20} | changes
+    spec = example(kind) | {"replicates": 20} | changes
     spec.pop("traits", None)
     if spec.pop("tree", None):
         spec["dataset"] = marked_data

@@ -4,7 +4,8 @@ from playwright.sync_api import expect
 
 from phylopower.analyses.shifts.power_spec import PRESETS
 from tests.browser import steps
-from tests.browser.steps import EXAMPLES, audit
+from tests.browser.steps import audit
+from tests.checkout import EXAMPLES
 from tests.processes import upload
 
 
@@ -57,6 +58,8 @@ def test_bamm_and_its_options_appear_and_count_in_the_time_only_when_chosen(page
     clades = page.get_by_role("group", name="Clades", exact=True)
     clades.get_by_role("button", name="Add a clade").click()
     clades.get_by_label("Clade").fill("t1, t3")
+    page.get_by_text("Advanced options").click()
+    page.get_by_label("Seed", exact=True).fill("1")
     audit(page)
     result = steps.run(page)
     assert result["spec"]["methods"] == ["medusa", "bamm"]

@@ -1,15 +1,13 @@
 import json
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
 import phylopower
 from phylopower.notebook import frame
-from phylopower_backend.cli import main
+from tests.checkout import EXAMPLES, ROOT
 
-ROOT = Path(__file__).parents[2]
 SPEC = {
     "kind": "compare",
     "tree": "geospiza.nwk",
@@ -25,7 +23,7 @@ SPEC = {
 
 @pytest.fixture(scope="module")
 def spec_file(tmp_path_factory):
-    folder = shutil.copytree(ROOT / "examples", tmp_path_factory.mktemp("spec") / "files")
+    folder = shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("spec") / "files")
     (folder / "spec.json").write_text(json.dumps(SPEC), "utf-8-sig")
     return folder / "spec.json"
 
@@ -35,10 +33,7 @@ def result(spec_file):
     return phylopower.run(spec_file)
 
 
-def test_a_result_equals_the_commands_json(result, spec_file, capsys):
-    with pytest.raises(SystemExit):
-        main(["run", str(spec_file), "--json"])
-    assert json.loads(capsys.readouterr().out) == result.to_dict()
+def test_a_result_is_read_by_attribute_or_by_key(result):
     assert result.delta == result["delta"] > 0
     assert result["spec"]["null"]["model"] == "BM"
 

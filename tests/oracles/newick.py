@@ -1,4 +1,4 @@
-"""Random trees, and a plain recursive reader and writer of the simplest Newick."""
+"""Random trees, and a plain recursive reader of the simplest Newick."""
 
 import re
 

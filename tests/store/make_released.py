@@ -1,6 +1,5 @@
 """Writes this release's small database to `released/`. See docs/stored-formats.md."""
 
-import json
 import lzma
 import sqlite3
 import tempfile
@@ -14,13 +13,13 @@ from phylopower_backend.services import accounts
 from phylopower_store.analyses import clear_old_tasks
 from phylopower_store.backup import back_up
 from phylopower_store.tables import Credential
+from tests.checkout import EXAMPLES, example
 from tests.in_process import running_site
-from tests.processes import PASSWORD, ROOT, result_of, submit, upload
+from tests.processes import PASSWORD, result_of, submit, upload
 
 RELEASED = Path(__file__).with_name("released")
 TOKEN = "the token of every released database"
 
-EXAMPLES = ROOT / "examples"
 PAINTED = {"model": "OU", "painting": {"file": "habitats.csv", "column": "habitat"}}
 SMALLER = {
     "across_traits": {"replicates": 99},
@@ -58,7 +57,7 @@ def fill(site, folder):
     api.post("/admin/users", json={"name": "bo"}).raise_for_status()
     uploaded, specs = {}, {}
     for kind in KINDS:
-        spec = json.loads((EXAMPLES / f"{kind}.json").read_text())
+        spec = example(kind)
         spec |= {"replicates": 40} | SMALLER.get(kind, {})
         if files := tuple(EXAMPLES / spec.pop(key) for key in ("tree", "traits") if key in spec):
             if files not in uploaded:

@@ -8,7 +8,8 @@ import pytest
 
 import phylopower
 from phylopower_backend.cli import main
-from tests.processes import ROOT, command
+from tests.checkout import EXAMPLES, ROOT
+from tests.processes import command
 
 COMPARE = "compare geospiza.nwk geospiza_traits.csv --null BM --alternative OU"
 
@@ -16,7 +17,7 @@ COMPARE = "compare geospiza.nwk geospiza_traits.csv --null BM --alternative OU"
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capfd):
     """Runs the command in a copy of the examples. Gives its status, output and notes."""
-    monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples"))
+    monkeypatch.chdir(shutil.copytree(EXAMPLES, tmp_path / "examples"))
 
     def run(line):
         with pytest.raises(SystemExit) as stop:

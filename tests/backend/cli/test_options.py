@@ -1,4 +1,3 @@
-import json
 import shlex
 
 import pytest
@@ -9,7 +8,7 @@ from phylopower.analyses.kinds import KINDS
 from phylopower.analyses.specs import parse_spec
 from phylopower_backend.cli import analyses, build
 from phylopower_backend.cli.options import command_line
-from tests.processes import ROOT
+from tests.checkout import example
 
 
 @pytest.fixture
@@ -75,7 +74,7 @@ AWKWARD = {
 
 @pytest.mark.parametrize("kind", [*KINDS, None])
 def test_a_spec_copied_as_a_command_reads_back_the_same(spec_of, kind):
-    spec = json.loads((ROOT / f"examples/{kind}.json").read_text()) if kind else AWKWARD
+    spec = example(kind) if kind else AWKWARD
     assert spec_of(command_line(spec)) == parse_spec(spec)
 
 

@@ -9,10 +9,10 @@ import pytest
 import phylopower
 from phylopower.analyses.kinds import KINDS
 from phylopower.analyses.specs import parse_spec
-from phylopower_backend.pages import examples
+from tests.checkout import EXAMPLES, example
 from tests.in_process import ORIGIN, new_dataset, running_site
-
-MODELS = {"null": {"model": "BM"}, "alternative": {"model": "OU"}}
+from tests.processes import submit
+from tests.workloads import COMPARISON
 
 
 @pytest.fixture
@@ -24,10 +24,9 @@ def site(tmp_path, toy):
 
 def finish(site, **spec):
     """The path of the analysis's page."""
-    response = site.api.post("/analyses", json=spec)
-    assert response.status_code == 202, response.text
+    path = submit(site.api, **spec)
     site.worker.drain()
-    return f"/analyses/{response.json()['id']}"
+    return path
 
 
 def setup_of(page):
@@ -49,8 +48,7 @@ def test_a_new_kind_gets_a_link_and_a_form(site):
 
 
 def test_waiting_and_failed_analyses_say_so(site):
-    spec = {"kind": "toy", "fault": "late", "dataset": new_dataset(site.api)}
-    path = f"/analyses/{site.api.post('/analyses', json=spec).json()['id']}"
+    path = submit(site.api, kind="toy", fault="late", dataset=new_dataset(site.api))
     assert "Waiting for a worker" in site.pages.get(path).text
     site.worker.drain()
     assert "The analysis failed. The toy cannot go on." in site.pages.get(path).text
@@ -66,14 +64,16 @@ def test_an_error_is_a_page_with_a_policy(site, path):
 
 
 def test_the_three_copies_of_a_form_are_one_spec(site):
-    body = {"kind": "compare", "dataset": new_dataset(site.api), "seed": 1, **MODELS}
+    body = COMPARISON | {"dataset": new_dataset(site.api)}
     snippets = site.pages.post("/new/check", json=body).json()["snippets"]
     spec = json.loads(snippets["spec"])
     assert (spec["tree"], spec["traits"], parse_spec(spec).seed) == ("t.nwk", "t.csv", 1)
     names = {}
     exec(snippets["python"].partition("result =")[0], names)
     assert names["spec"] == spec
-    assert snippets["command"].startswith("phylopower compare t.nwk t.csv --seed 1 --null BM")
+    assert (
+        snippets["command"] == "phylopower compare t.nwk t.csv --null BM --alternative OU --seed 1"
+    )
     problem = site.pages.post("/new/check", json=body | {"level": 2}).json()["problem"]
     assert problem["field"] == "level"
 
@@ -104,14 +104,14 @@ def test_a_bundle_lists_the_versions_that_computed_its_result(site, monkeypatch)
 
 
 def test_replicates_can_be_added_where_each_method_chose_its_own(site):
-    tree = ("t.nwk", (examples.FOLDER / "geospiza.nwk").read_bytes())
+    tree = ("t.nwk", (EXAMPLES / "geospiza.nwk").read_bytes())
     dataset = new_dataset(site.api, tree=tree, traits=None)
-    path = finish(site, kind="shift_test", dataset=dataset, methods=["medusa"])
+    path = finish(site, kind="shift_test", dataset=dataset, methods=["medusa"], seed=1)
     assert "Add replicates" in site.pages.get(path).text
 
 
 def test_a_page_does_not_grow_with_the_replicates(site):
-    spec = {"kind": "compare", "dataset": new_dataset(site.api), "interval": "percentile", **MODELS}
+    spec = COMPARISON | {"dataset": new_dataset(site.api), "interval": "percentile"}
     few, many = (site.pages.get(finish(site, replicates=n, **spec)).text for n in (2000, 100_000))
     assert "100,000 data sets" in many
     assert len(many) < 1.1 * len(few)
@@ -134,7 +134,7 @@ def test_pages_are_private_and_login_returns_only_to_this_site(tmp_path):
     with running_site(data_dir=tmp_path, login="required") as lab:
         owner, other, nobody = lab.user("ada"), lab.user("bo"), lab.client(base_url=ORIGIN)
         dataset = new_dataset(owner)
-        spec = examples.spec_of("fit") | {"tree": None, "traits": None, "trait": "size"}
+        spec = example("fit") | {"tree": None, "traits": None, "trait": "size"}
         analysis = owner.post("/analyses", json=spec | {"dataset": dataset}).json()["id"]
         paths = [f"/data/{dataset}", f"/data/{dataset}/tree", f"/analyses/{analysis}"]
         for path in [*paths, f"/new/fit?dataset={dataset}", f"/new/fit?rerun={analysis}"]:

@@ -1,6 +1,5 @@
 """Files as users brought them, against the figures in their manifest."""
 
-import csv
 import re
 
 import dendropy
@@ -9,10 +8,8 @@ import pytest
 import phylopower
 from phylopower.io.dataset import Dataset, Inputs, Source
 from phylopower.io.reading import Reading
-from tests.shared import shared
+from tests.real_files import FOLDER, MANIFEST
 
-FOLDER = shared("real-files")
-MANIFEST = list(csv.DictReader((FOLDER / "MANIFEST.tsv").read_text().splitlines(), delimiter="\t"))
 ULTRAMETRIC = {"yes": "exact", "up to rounding": "rounded", "no": "no"}
 
 

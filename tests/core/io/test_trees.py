@@ -129,7 +129,7 @@ def test_a_support_value_is_not_translated():
         (PHYLOXML.replace("2.5", "long"), "'long' is not a number, at line 7"),
         (NEXML.replace('target="n4"', 'target="n2"'), "network"),
         (NEXML.replace('source="n0" target="n1"', 'source="n2" target="n1"'), "one root"),
-        (gzip.compress(PLAIN.encode())[:-12], "gzip file is cut off"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-12], "gzip file is cut off"),
     ],
 )
 def test_a_damaged_tree_gets_a_message(text, message):

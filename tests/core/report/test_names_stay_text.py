@@ -13,7 +13,7 @@ from phylopower.io.newick import parse_newick
 from phylopower.report.document import Figure, Table
 from phylopower.report.html import environment
 from phylopower.report.spreadsheet import columns_csv, table_csv
-from tests.processes import ROOT
+from tests.checkout import EXAMPLES
 
 
 def odd(name):
@@ -47,9 +47,9 @@ SPECS = {
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     tree, traits = (tmp_path_factory.mktemp("odd") / name for name in ("=%{y}.nwk", "@%{y}.csv"))
-    newick = (ROOT / "examples/simulated_shift.nwk").read_text()
+    newick = (EXAMPLES / "simulated_shift.nwk").read_text()
     tree.write_text(2 * re.sub(r"[tn]\d+", lambda name: f"'{odd(name[0])}'", newick))
-    _, *states = csv.reader((ROOT / "examples/simulated_shift.csv").read_text().splitlines())
+    _, *states = csv.reader((EXAMPLES / "simulated_shift.csv").read_text().splitlines())
     rng = np.random.default_rng(1)
     rows = [(odd(tip), *rng.normal(size=2), odd(state)) for tip, state in states]
     with traits.open("w", newline="") as file:

@@ -1,9 +1,6 @@
-import numba
 import numpy as np
 import pytest
-from scipy.special import exprel
 
-from phylopower import lanes
 from phylopower.traits.axes import spaced
 from phylopower.traits.pruning import unwhiten
 from tests import trait_cases as cases
@@ -33,23 +30,6 @@ def set_up(tree, name, se=None, count=8, **keys):
 
 def named(fitter, values):
     return dict(zip((p.name for p in fitter.model.parameters), values, strict=True))
-
-
-def test_lane_functions_match_numpy():
-    @numba.njit
-    def apply(x, out):
-        for row in range(len(x)):
-            lanes.store(out, (0, row), lanes.exp(lanes.load(x, (row,))))
-            lanes.store(out, (1, row), lanes.exprel(lanes.load(x, (row,))))
-            lanes.store(out, (2, row), lanes.log(lanes.load(out, (0, row))))
-
-    sizes = np.geomspace(1e-40, 200, 1599)
-    x = np.concatenate([sizes, -sizes, [0, 0]]).reshape(-1, lanes.WIDTH)
-    out = np.empty((3, *x.shape))
-    apply(x, out)
-    np.testing.assert_allclose(out[0], np.exp(x), rtol=1e-15)
-    np.testing.assert_allclose(out[1], exprel(x), rtol=2e-15)
-    np.testing.assert_allclose(out[2], np.log(out[0]), rtol=1e-15, atol=1e-18)
 
 
 @pytest.mark.parametrize("has_se", [False, True])

@@ -97,8 +97,11 @@ def test_the_prior_of_a_branch_allows_for_the_smallest_clade(run):
 
 def test_a_thinly_sampled_clade_has_a_higher_rate(run, result):
     thin = run(clade_sampling=[{"clade": [CROWN], "fraction": 0.2}], clades=[[CROWN]], **ALONE)
-    rates = [r.bamm.clade_rates[-2 if r is result else -1] for r in (result, thin)]
-    assert rates[1].inside.speciation.estimate > 1.3 * rates[0].inside.speciation.estimate
+    fully, thinly = (
+        next(rates.inside for rates in each.bamm.clade_rates if rates.clade.node == CROWN)
+        for each in (result, thin)
+    )
+    assert thinly.speciation.estimate > 1.3 * fully.speciation.estimate
 
 
 def test_an_inner_clade_keeps_its_own_fraction():

@@ -68,7 +68,9 @@ def test_presets_hold_the_papers_cells_and_cells_without_a_shift():
     assert sum(setting.asymmetry != 1 for setting in first.settings) * first.replicates == 4500
     assert len(first.settings) == 108
     assert parse_spec(first.model_dump()) == first
-    second = phylopower.run(kind="shift_power", methods=["medusa"], preset="set2", replicates=2)
+    second = phylopower.run(
+        kind="shift_power", methods=["medusa"], preset="set2", replicates=2, seed=1
+    )
     assert len(second.cells) == 30
     for cell in second.cells:
         outside, inside = map(int, cell.tip_ratio.split(":"))

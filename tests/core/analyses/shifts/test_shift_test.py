@@ -23,6 +23,7 @@ from tests.shared import shared
 
 SHIFTED = composite_tree(stream(3), by_age(BirthDeath(0.2, 0.05), 4.5, 0.4, 70, 10))
 SMALL = "(((a:1,b:1):1,c:2):1,((d:0.5,e:0.5):2,f:2.5):0.5);"
+SMALL_STATES = dict(zip("abcdef", "001101", strict=True))
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def run(tmp_path):
     return run
 
 
-def test_the_reference_tree_gives_the_peers_values_under_the_agreed_keys():
+def test_the_reference_tree_gives_the_peers_values_under_the_documented_keys():
     folder = shared("reference/diversification")
     expected = json.loads((folder / "expected.json").read_text())["trees"]["primates"]
     result = phylopower.run(
@@ -188,17 +189,12 @@ def test_failed_replicates_are_counted_and_shown(run, monkeypatch):
     assert any("38 of MEDUSA's replicates" in line for line in result.report().summary)
 
 
-def test_polytomies_are_named_and_one_child_nodes_joined(run):
-    tree = "(((a:1,b:1,c:1)bush:1):1,((d:0.5,e:0.5):2,f:2.5):0.5);"
-    result = run(tree, dict(zip("abcdef", "001101", strict=True)), replicates=0)
+@pytest.mark.parametrize("bush", ["a:1,b:1,c:1", "(a:1,b:1):1e-6,c:1"], ids=["open", "placeholder"])
+def test_polytomies_are_named_and_one_child_nodes_joined(run, bush):
+    tree = f"((({bush})bush:1):1,((d:0.5,e:0.5):2,f:2.5):0.5);"
+    result = run(tree, SMALL_STATES, replicates=0)
     assert [(clade.node, clade.tips) for clade in result.polytomies] == [("bush", 3)]
     assert "several splits at one instant" in standalone(result.report())
-
-
-def test_a_polytomy_that_was_resolved_with_a_placeholder_length_is_still_one(run):
-    tree = "((((a:1,b:1):1e-6,c:1)bush:1):1,((d:0.5,e:0.5):2,f:2.5):0.5);"
-    result = run(tree, dict(zip("abcdef", "001101", strict=True)), replicates=0)
-    assert [(clade.node, clade.tips) for clade in result.polytomies] == [("bush", 3)]
 
 
 def test_several_methods_give_their_most_cautious_verdict(run):
@@ -244,9 +240,8 @@ def test_simulated_trees_have_the_users_polytomies(name):
     ],
 )
 def test_mistakes_name_their_cause(run, keys, message):
-    column = dict(zip("abcdef", "001101", strict=True))
     with pytest.raises(InputError, match=message):
-        run(**{"tree": SMALL, "column": column, "methods": ["medusa"]} | keys)
+        run(**{"tree": SMALL, "column": SMALL_STATES, "methods": ["medusa"]} | keys)
 
 
 def test_a_stored_result_is_shown_without_numba(run):

@@ -10,10 +10,9 @@ from phylopower.packing import TaskPacker, pack, run_packed, unpack
 from phylopower.stages import Stage
 from tests import trait_cases as cases
 from tests.plans import replayed
+from tests.trait_cases import BM, OU, PAIR
 
 TREE = cases.painted(cases.yule(24))
-BM, OU = {"model": "BM"}, {"model": "OU"}
-PAIR = {"null": BM, "alternative": OU}
 SPECS = {
     "fit": {"models": [BM | cases.PAINTED, OU | {"measurement_error": True}]},
     "compare": {"null": OU, "alternative": OU | cases.PAINTED},

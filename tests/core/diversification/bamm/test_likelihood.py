@@ -6,22 +6,18 @@ import pytest
 from phylopower.diversification.bamm.model import Priors, build_model
 from phylopower.diversification.polytomies import resolve_polytomies
 from phylopower.io.newick import parse_newick
-from phylopower.trees.birth_death import birth_death_tree
 from phylopower.trees.reshape import canonical
-from tests.core.diversification.bamm.helpers import (
+from tests.core.diversification.bamm.given import (
     REFERENCE_TREES,
     as_batch,
     as_samples,
     log_likelihoods,
     posterior_of,
+    random_tree,
     reference,
     usual_model,
 )
 from tests.oracles import bamm as oracle
-
-
-def random_tree(rng, tips):
-    return birth_death_tree(rng, speciation=0.3, extinction=0.1, tips=tips)
 
 
 @pytest.mark.parametrize("name", REFERENCE_TREES)

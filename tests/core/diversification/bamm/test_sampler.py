@@ -15,10 +15,10 @@ from phylopower.diversification.bamm.segments import pilot, segment
 from phylopower.engine import execute
 from phylopower.io.newick import parse_newick
 from phylopower.stages import Stage
-from phylopower.trees.birth_death import birth_death_tree
-from tests.core.diversification.bamm.helpers import (
+from tests.core.diversification.bamm.given import (
     REFERENCE_TREES,
     posterior_of,
+    random_tree,
     reference,
     usual_model,
 )
@@ -30,7 +30,7 @@ TINY = parse_newick("((((a:0.1,b:0.1):0.1,c:0.2):0.6,d:0.8):0.2,e:1);")
 
 
 def small_tree(tips=20):
-    return birth_death_tree(np.random.default_rng(3), speciation=0.3, extinction=0.1, tips=tips)
+    return random_tree(np.random.default_rng(3), tips)
 
 
 @pytest.mark.parametrize(("time_variable", "smallest"), [(1.0, 1), (0.3, 1), (0.0, 3)])
@@ -105,9 +105,8 @@ def test_posteriors_agree_with_the_reference(name):
     for branch in expected["marginal_shift_probabilities"]:
         node = tree.labels.index(branch["node"])
         assert shifts.probability[node] == near(branch["probability"], branch["mcse"], 0.04)
-        assert shifts.prior[node] == pytest.approx(
-            branch.get("prior", shifts.prior[node]), rel=1e-4
-        )
+        if "prior" in branch:
+            assert shifts.prior[node] == pytest.approx(branch["prior"], rel=1e-4)
     # The 504-tip reference gives no error for this mean, so it comes from its effective size.
     mcse = samples.log_likelihood.std() / expected["ess"]["log_likelihood"] ** 0.5
     mcse = expected.get("mean_log_likelihood_mcse", mcse)

@@ -11,7 +11,7 @@ from phylopower.diversification.bamm.rates import branch_rates, through_time
 from phylopower.diversification.bamm.samples import Samples
 from phylopower.io.newick import parse_newick
 from phylopower.trees.birth_death import birth_death_tree
-from tests.core.diversification.bamm.helpers import as_samples, posterior_of, reference, usual_model
+from tests.core.diversification.bamm.given import as_samples, posterior_of, reference, usual_model
 from tests.oracles import bamm as oracle
 
 

@@ -14,6 +14,7 @@ from phylopower.diversification.bamm.segments import segment
 from phylopower.diversification.bamm.tuning import Tuning
 from phylopower.engine import execute
 from phylopower.io.newick import parse_newick
+from phylopower.trees.birth_death import birth_death_tree
 from phylopower.trees.tree import Tree
 from tests.shared import shared
 
@@ -29,6 +30,10 @@ def reference(name):
     inner = np.cumsum(~tree.is_tip)
     labels = [label or f"n{inner[node]}" for node, label in enumerate(tree.labels)]
     return Tree(tree.parent, tree.length, tuple(labels)), case
+
+
+def random_tree(rng, tips):
+    return birth_death_tree(rng, speciation=0.3, extinction=0.1, tips=tips)
 
 
 def usual_model(tree, sampling=1.0, **options):

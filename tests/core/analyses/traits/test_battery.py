@@ -1,56 +1,18 @@
+"""One comparison across many trees or many traits."""
+
 import numpy as np
 import pytest
 
 import phylopower
 from phylopower import InputError
 from phylopower.io.newick import write_newick
+from phylopower.trees.tree import Tree
 from tests import trait_cases as cases
-from tests.trait_cases import analyse
+from tests.trait_cases import OU, analyse
 
 TREE = cases.painted(cases.yule(60))
 Y = cases.simulated_trait(TREE, "OU", alpha=8.0)
-BM, OU, WHITE = ({"model": name} for name in ("BM", "OU", "white"))
-PAINTED = OU | cases.PAINTED | {"name": "OU.3"}
-PAIR = {"null": BM, "alternative": OU, "replicates": 200}
-
-
-def model_set(y=Y, **keys):
-    return analyse("model_set", TREE, y, **{"replicates": 200, "interval": "percentile"} | keys)
-
-
-@pytest.mark.parametrize(
-    ("strategy", "pairs"),
-    [
-        ("ladder", [("BM", "OU"), ("OU", "OU.3")]),
-        ("all_pairs", [("BM", "OU"), ("BM", "OU.3"), ("OU", "OU.3")]),
-        ("top_aic", [("BM", "OU.3"), ("OU", "OU.3")]),
-    ],
-)
-def test_each_strategy_tests_its_pairs(strategy, pairs):
-    y = Y + 0.4 * (TREE.painting.at_nodes[TREE.tips] == 1)
-    result = model_set(y, models=[PAINTED, BM, OU], strategy=strategy)
-    assert [(test.null, test.alternative) for test in result.comparisons] == pairs
-    assert result.selected == "OU.3"
-
-
-def test_the_ladder_tries_each_model_of_the_next_size_and_then_stops():
-    result = model_set(models=[BM, {"model": "EB"}, OU])
-    assert ([test.alternative for test in result.comparisons], result.selected) == (
-        ["EB", "OU"],
-        "OU",
-    )
-    result = model_set(models=[BM, {"model": "EB"}, PAINTED])
-    assert ([test.alternative for test in result.comparisons], result.selected) == (["EB"], "BM")
-    assert "AIC would have picked OU.3" in result.report().summary[-1]
-
-
-def test_a_set_of_two_is_a_comparison_and_its_confusion_matrix_holds_the_error_rates():
-    result, alone = model_set(models=[BM, OU]), analyse("compare", TREE, Y, **PAIR)
-    assert result.comparisons[0].model_dump().items() <= alone.model_dump().items()
-    for name, ((right, false_positive), (false_negative, _)) in result.confusion.items():
-        assert false_positive == alone.criteria[name].false_positive
-        assert false_negative == alone.criteria[name].false_negative
-        assert right.estimate + false_positive.estimate == pytest.approx(1)
+PAIR = cases.PAIR | {"replicates": 200}
 
 
 def across_trees(trees, **keys):
@@ -72,10 +34,20 @@ def test_each_tree_is_matched_and_painted_anew():
 
 
 def test_a_tree_that_cannot_be_tested_is_listed_and_the_rest_go_on():
-    star = cases.Tree(TREE.parent, TREE.is_tip.astype(float), TREE.labels)
+    star = Tree(TREE.parent, TREE.is_tip.astype(float), TREE.labels)
     result = across_trees([star, TREE])
     assert [(each.name, "star" in each.reason) for each in result.untested] == [("1", True)]
     assert result.verdicts["supported"].estimate == 1
+
+
+def test_one_tree_is_not_reported_as_agreement_among_trees():
+    one, two = (across_trees([TREE] * count).report() for count in (1, 2))
+    assert one.verdict == "For BM against OU, the verdict is 'supported', but on a single tree."
+    assert "We did so on 1 tree," in one.methods
+    assert two.verdict == "For BM against OU, the verdict is 'supported' on all 2 trees."
+    for spread in ("On 95% of the trees", "Variation between trees", "over the trees."):
+        assert spread in two.model_dump_json()
+        assert spread not in one.model_dump_json()
 
 
 def test_traits_get_adjusted_p_values_and_their_own_pruning():

@@ -5,7 +5,7 @@ import pytest
 import phylopower
 from phylopower.analyses.specs import parse_spec
 from tests.in_process import new_dataset, post_files, refusal, running_site
-from tests.processes import submit
+from tests.processes import result_of, submit
 
 
 def test_an_analysis_goes_from_queued_to_the_librarys_result(site):
@@ -33,7 +33,7 @@ def test_an_omitted_seed_is_drawn_once_and_the_spec_can_be_resubmitted(site):
     first = submit(site.api, kind="toy", dataset=new_dataset(site.api))
     second = submit(site.api, **site.api.get(first).json()["spec"])
     site.worker.drain()
-    assert site.api.get(f"{first}/result").json() == site.api.get(f"{second}/result").json()
+    assert result_of(site.api, first) == result_of(site.api, second)
 
 
 def test_mistakes_are_refused_before_anything_is_queued(site):

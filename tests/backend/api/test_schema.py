@@ -3,7 +3,7 @@ import schemathesis
 
 from phylopower.analyses.kinds import KINDS
 from tests.fuzzing import fuzz
-from tests.in_process import ORIGIN, new_dataset, running_site
+from tests.in_process import ORIGIN, new_dataset
 from tests.processes import submit
 
 
@@ -16,12 +16,13 @@ def references(value):
 
 
 @pytest.fixture(scope="module")
-def document(tmp_path_factory):
-    with running_site(data_dir=tmp_path_factory.mktemp("data")) as site:
-        page = site.api.get(f"{ORIGIN}/api/docs").text
-        assert "//" not in page
-        assert site.api.get(f"{ORIGIN}/api/docs/assets/swagger-ui-bundle.js").is_success
-        return site.api.get("/openapi.json").json()
+def document(plain_site):
+    return plain_site.api.get("/openapi.json").json()
+
+
+def test_the_api_page_needs_no_other_host(plain_site):
+    assert "//" not in plain_site.api.get(f"{ORIGIN}/api/docs").raise_for_status().text
+    assert plain_site.api.get(f"{ORIGIN}/api/docs/assets/swagger-ui-bundle.js").is_success
 
 
 def test_the_schema_types_every_kind_and_no_path(document):
@@ -35,12 +36,11 @@ def test_the_schema_types_every_kind_and_no_path(document):
     schemathesis.openapi.from_dict(document).validate()
 
 
-def test_the_schemas_examples_are_accepted(document, tmp_path):
+def test_the_schemas_examples_are_accepted(document, plain_site):
     body = document["paths"]["/api/v1/analyses"]["post"]["requestBody"]
-    with running_site(data_dir=tmp_path) as site:
-        own = {"dataset": new_dataset(site.api), "trait": "size"}
-        for example in body["content"]["application/json"]["examples"].values():
-            submit(site.api, **example["value"] | own)
+    examples = body["content"]["application/json"]["examples"].values()
+    own = {"dataset": new_dataset(plain_site.api), "trait": "size"}
+    assert [submit(plain_site.api, **example["value"] | own) for example in examples]
 
 
 def test_schemathesis_finds_no_server_error(serve, tmp_path):

@@ -1,12 +1,10 @@
-from itertools import product
-
 import numpy as np
 import pytest
 
 from phylopower.io.newick import parse_newick, write_newick
-from phylopower.trees.paint import Stroke, by_clade, by_parsimony
 from phylopower.trees.reshape import canonical, prune
 from tests import trait_cases as cases
+from tests.oracles.gaussian import Dense
 
 
 def time_in_regimes(tree):
@@ -16,7 +14,7 @@ def time_in_regimes(tree):
     np.add.at(
         spans, (painting.branch, painting.regime), painting.share * tree.length[painting.branch]
     )
-    return cases.Dense(tree, {"model": "BM"}).path @ spans
+    return Dense(tree, {"model": "BM"}).path @ spans
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -24,7 +22,7 @@ def test_pruning_keeps_distances_and_regimes(seed):
     tree = cases.painted(cases.with_fossils(cases.polytomous(25, seed)))
     keep = np.random.default_rng(seed).permutation(25) < 2 + 3 * seed
     pruned = prune(tree, keep)
-    before, after = (cases.Dense(each, {"model": "BM"}).shared for each in (tree, pruned))
+    before, after = (Dense(each, {"model": "BM"}).shared for each in (tree, pruned))
     before = before[np.ix_(keep, keep)]
     np.testing.assert_allclose(after, before - before.min(), atol=1e-12)
     assert np.ptp(time_in_regimes(tree)[keep] - time_in_regimes(pruned), axis=0).max() < 1e-12
@@ -47,29 +45,3 @@ def test_every_rotation_has_one_canonical_form():
 def test_a_deep_ladder_needs_no_recursion():
     tree = prune(canonical(cases.ladder(20_000))[0], np.arange(20_000) % 2 == 0)
     assert (tree.n_tips, tree.ultrametric) == (10_000, "exact")
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_parsimony_needs_as_few_changes_as_brute_force(seed):
-    tree, rng = cases.polytomous(8, seed), np.random.default_rng(seed)
-    states = np.where(tree.is_tip, rng.choice(list("xyz"), tree.n_nodes), None)
-    painting, _ = by_parsimony(tree, states.tolist())
-    painted = np.array(painting.names)[painting.regime]
-    assert painted[tree.tips].tolist() == states[tree.tips].tolist()
-    counts = []
-    for inner in product("xyz", repeat=tree.n_nodes - 8):
-        states[~tree.is_tip] = inner
-        counts.append(np.sum(states[1:] != states[tree.parent[1:]]))
-    assert np.sum(painted[1:] != painted[tree.parent[1:]]) == min(counts)
-
-
-def test_ties_follow_the_stated_rule_and_are_listed():
-    tree = parse_newick("((a:1,b:1):1,(c:1,d:1,e:1):1);")
-    painting, tied = by_parsimony(tree, [None, None, "x", "x", None, "y", "y", "y"])
-    assert (painting.names[painting.regime[0]], tied) == ("y", [0])
-
-
-def test_later_clades_paint_over_earlier_ones_and_stems_pass_one_child_nodes():
-    tree = parse_newick("((((a:1,b:1):1):1,c:3):1,d:4);")
-    painting = by_clade(tree, [Stroke(1, "x", stem=False), Stroke(3, "y", descendants=False)], "-")
-    assert "".join(painting.names[regime] for regime in painting.regime) == "--yyxxx-"

@@ -1,0 +1,69 @@
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser import steps
+from tests.browser.steps import audit
+from tests.checkout import FINCHES
+from tests.processes import upload
+
+
+def test_an_error_stands_at_its_field_and_nothing_typed_is_lost(page, finches):
+    page.refusals.append(422)
+    page.goto(f"/new/compare?dataset={finches}")
+    page.get_by_label("Trait", exact=True).select_option("beakD")
+    page.get_by_text("Advanced options").click()
+    level = page.get_by_label("Significance level")
+    level.fill("0,05")
+    page.get_by_text("Advanced options").click()
+    page.get_by_role("button", name="Run the analysis").click()
+    expect(level).to_be_focused()
+    expect(level).to_have_accessible_description(re.compile("should be a valid number, not '0,05'"))
+    audit(page)
+    page.reload()
+    expect(page.get_by_label("Trait", exact=True)).to_have_value("beakD")
+    expect(level).to_have_value("0,05")
+    level.fill("0.1")
+    page.get_by_text("Copy as a command").click()
+    expect(page.locator("[data-snippet=command] pre")).to_have_text(
+        "phylopower compare geospiza.nwk geospiza_traits.csv "
+        "--trait beakD --null BM --alternative OU --level 0.1"
+    )
+
+
+def test_several_traits_can_be_chosen_to_compare_across(page, finches):
+    page.goto(f"/new/across_traits?dataset={finches}")
+    for trait in ("wingL", "beakD"):
+        page.get_by_role("group", name="Traits", exact=True).get_by_label(trait).check()
+    page.get_by_label("Replicates").fill("100")
+    assert steps.run(page)["spec"]["columns"] == ["wingL", "beakD"]
+
+
+def test_a_painted_power_curve_asks_in_plain_words_for_its_parameter(page, server):
+    page.goto(f"/new/power_curve?dataset={upload(server.api, FINCHES[0])}")
+    parameter = page.get_by_role("textbox", name="Parameter", exact=True)
+    expect(parameter).to_be_visible()
+    expect(page.get_by_label("Transform")).to_have_count(0)  # there is no table
+    page.get_by_role("button", name="Paint on the tree").last.click()
+    steps.click_branch(page, "pallida", "pauper")
+    page.get_by_role("button", name="Use this painting").click()
+    expect(parameter).to_have_accessible_description(re.compile("Choose the 'parameter' of OU"))
+    parameter.fill("theta[regime 2]")
+    expect(parameter).not_to_have_attribute("aria-invalid", "true")
+
+
+def test_lists_of_numbers_are_copied_as_read_and_a_decimal_comma_is_refused(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto("/new/shift_power")
+    page.get_by_label("Subtree age", exact=True).fill("0,5")
+    expect(page.get_by_role("alert")).to_contain_text("not '0,5'")
+    page.get_by_label("Tips", exact=True).fill("50; 1,000")
+    page.get_by_label("Asymmetry").fill("1,2.5,4")
+    page.get_by_label("Subtree age", exact=True).fill("0.2 0.5")
+    page.get_by_text("Copy as a spec").click()
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    spec = json.loads(page.evaluate("navigator.clipboard.readText()"))
+    lists = [spec[key] for key in ("tips", "asymmetry", "subtree_age")]
+    assert lists == [[50, 1000], [1, 2.5, 4], [0.2, 0.5]]
