@@ -60,7 +60,10 @@ def inline_kernel(function: Function) -> Function:
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that allocates nothing. Counting references can double the time of a tight loop."""
+    """A kernel that allocates nothing. Counting references can double the time of a tight loop.
+
+    Python must not pass it a random generator, which would never be freed.
+    """
     return _compile(function, _nrt=False)
 
 

@@ -158,6 +158,10 @@ class Likelihood:
         def profile(rate: float) -> float:
             nearest = min(found, key=lambda tried: abs(tried - rate))
             best = self.fit(slots, [start(nearest, rate), start(estimate, rate)])
+            # Moving the held rate alone may lead to another ridge, but can be a long crawl.
+            alone = self.fit(slots, [np.where(held, rate, fit.rates)], 2 * _SCOUTING_STEPS)
+            if alone.log_likelihood > best.log_likelihood + 1e-4:
+                best = self.fit(slots, [alone.rates])
             if math.isfinite(best.log_likelihood):
                 found[rate] = best.rates
             return best.log_likelihood

@@ -7,6 +7,7 @@ from phylopower.errors import InputError, listing
 from phylopower.traits.model import Model
 
 _ZERO_LENGTH = 1e-12  # as a share of the height
+_COLLAPSED = 1e-7  # a variance, in standard units
 
 
 def check_model(model: Model, y: Floats | None) -> None:
@@ -21,8 +22,6 @@ def check_model(model: Model, y: Floats | None) -> None:
     if objection:
         raise InputError(f"{label} is not identifiable: {objection}.")
     _check_distinct_tips(model, y)
-    if y is not None:
-        _check_exact_tips(model, y)
     if y is not None and _fits_perfectly(model, y):
         raise InputError(
             f"The means of {label} fit the trait perfectly, which leaves no variance to estimate."
@@ -105,23 +104,6 @@ def _check_distinct_tips(model: Model, y: Floats | None) -> None:
             )
 
 
-def _check_exact_tips(model: Model, y: Floats) -> None:
-    """If the means can meet every exact tip, the other tips' errors leave no use for a rate."""
-    if model.se is None or not model.has_known_errors:
-        return
-    variances = [model.parameters[index] for index in model.variances]
-    if any(each.fixed is not None or each.bounds[0] > 1e-12 for each in variances):
-        return
-    exact = np.flatnonzero(model.se == 0).tolist()
-    if 0 < len(set(y[exact].tolist())) <= len(set(model.having("mean")) & set(model.free)):
-        raise InputError(
-            f"Only {listing([model.tree.tip_names[tip] for tip in exact])} "
-            f"{'has' if len(exact) == 1 else 'have'} a standard error of 0, so under "
-            f"{model.spec.label} the likelihood grows without limit as the rate shrinks. Give a "
-            "positive one: for a single specimen, the usual standard deviation within species."
-        )
-
-
 def _fits_perfectly(model: Model, y: Floats) -> bool:
     means = model.having("mean")
     if len(means) == 1 or model.has_known_errors or set(model.variances) - set(model.free):
@@ -132,3 +114,19 @@ def _fits_perfectly(model: Model, y: Floats) -> bool:
     regime = model.geometry.painting.at_nodes[model.tree.tips]
     mean = np.bincount(regime, y) / np.bincount(regime).clip(1)
     return bool(np.mean((y - mean[regime]) ** 2) < 1e-12) or len(means) >= len(y)
+
+
+def check_fit(model: Model, values: Floats) -> None:
+    """Where the means can meet every exact tip, the likelihood has a spike at a rate of 0."""
+    if model.se is None or not model.has_known_errors or model.se.all():
+        return
+    collapsed = _COLLAPSED / model.rate_units[1]
+    if all(index in model.free and values[index] < collapsed for index in model.variances):
+        exact = [model.tree.tip_names[tip] for tip in np.flatnonzero(model.se == 0).tolist()]
+        raise InputError(
+            f"The standard error is 0 for {listing(exact)}, and the other species' errors are "
+            f"large. So under {model.spec.label} the likelihood grows without limit as the rate "
+            "shrinks. Give a positive one: for a single specimen, the usual standard deviation "
+            "within species.",
+            "se",
+        )

@@ -8,6 +8,7 @@ from phylopower.arrays import Bools, Floats
 from phylopower.errors import InputError
 from phylopower.stages import Task
 from phylopower.traits.calibration import Survey, survey
+from phylopower.traits.identifiability import check_fit
 from phylopower.traits.model import Model
 from phylopower.traits.replicates import fit_seconds
 
@@ -40,6 +41,7 @@ def observe(model: Model, y: Floats, scan: bool, effect: Held | None) -> Observe
             f"{model.spec.label} has no finite likelihood on these data. "
             "Check its 'fixed' values and 'bounds'."
         )
+    check_fit(model, fits.values[0])
     at_effect = None
     if effect is not None:
         at_effect = fitter.profile(effect.parameter, np.array([effect.value]), tiled, row).values[

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylopower.accelerate import inline_kernel, inner_kernel, lean_kernel
+from phylopower.accelerate import inline_kernel, inner_kernel, kernel, lean_kernel
 from phylopower.arrays import Floats, Ints
 from phylopower.lanes import (
     WIDTH,
@@ -298,7 +298,7 @@ def log_likelihood(
     store(out, (0,), if_less(deviance, math.inf, deviance * -0.5, -math.inf))
 
 
-@lean_kernel
+@kernel
 def draw_normals(rng: np.random.Generator, out: Floats) -> None:
     """NumPy's own numbers, in about half the time."""
     for index in range(len(out)):

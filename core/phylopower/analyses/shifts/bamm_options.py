@@ -61,7 +61,9 @@ class BammOptions(Options):
     """A chain that has not converged stops at this length, and the run is marked unconverged."""
     generations: int | None = Field(default=None, ge=1000, le=10**9)
     """A fixed length for each chain, such as 2000000, in place of stopping on convergence."""
-    other_expected_shifts: list[ExpectedShifts] = Field(default=[0.1, 0.5, 2, 10], max_length=12)
+    other_expected_shifts: list[ExpectedShifts] = Field(
+        default=[0.1, 0.5, 2.0, 10.0], max_length=12
+    )
     """Your own tree is analysed again under each of these priors, to show whether they matter."""
     clades: list[CladeNames] = Field(default=[], max_length=50)
     """Clades of your own tree to report rates for. Each is a list: a node's label, or tips whose

@@ -136,6 +136,7 @@ def describe(result: AcrossTraitsResult) -> Report:
     ]
     if undecided:
         sentences.append(f"For {undecided:,} of them this tree cannot tell.")
+    sentences += battery.overruled(spec, traits)
     if result.untested:
         sentences.append(f"{len(result.untested):,} more could not be tested; see below.")
     blocks = [_table(traits), *battery.troubles(traits, result.untested, "Trait")]
@@ -146,7 +147,7 @@ def describe(result: AcrossTraitsResult) -> Report:
         sentences,
         [Section(heading="Across traits", blocks=blocks)],
         [
-            comparison_report.test_methods(spec, traits[0].calibrated_p_value is not None),
+            comparison_report.test_methods(spec, traits),
             f"We adjusted the {len(traits):,} p-values by {_METHODS[spec.adjustment]}.",
         ],
         [citations.HOLM_1979 if spec.adjustment == "holm" else citations.BENJAMINI_1995],

@@ -128,6 +128,7 @@ def describe(result: AcrossTreesResult) -> Report:
     ]
     if len(trees) == 1:
         sentences = [f"For {pair}, the verdict is '{result.verdict}', but on a single tree."]
+    sentences += battery.overruled(spec, trees)
     if result.untested:
         sentences.append(f"{len(result.untested):,} more trees could not be tested; see below.")
     verdicts = Table(
@@ -155,7 +156,7 @@ def describe(result: AcrossTreesResult) -> Report:
         sentences,
         [Section(heading="Across trees", blocks=blocks)],
         [
-            comparison_report.test_methods(spec, trees[0].calibrated_p_value is not None),
+            comparison_report.test_methods(spec, trees),
             f"We did so on {counted(len(trees), 'tree')}, pruning and painting each anew.",
         ],
     )

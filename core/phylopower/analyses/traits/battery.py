@@ -145,6 +145,15 @@ def troubles(outcomes: Sequence[Outcome], refusals: Sequence[Refusal], what: str
     return blocks
 
 
+def overruled(spec: BatterySpec, outcomes: Sequence[Outcome]) -> list[str]:
+    count = sum(comparison_report.is_overruled(spec, outcome) for outcome in outcomes)
+    sentence = (
+        f"In {count:,} of them p is small, but {spec.alternative.label} fits worse than "
+        f"{spec.null.label}: the data are unlike those of either model."
+    )
+    return [sentence] if count else []
+
+
 def power_basis(outcomes: Sequence[Outcome]) -> str:
     effect = outcomes[0].effect
     return (

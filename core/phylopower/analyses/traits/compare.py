@@ -59,7 +59,7 @@ def describe(result: CompareResult) -> Report:
             *fit_report.fit_sections(result.fits),
         ],
         [
-            comparison_report.test_methods(spec, result.calibrated_p_value is not None),
+            comparison_report.test_methods(spec, [result]),
             fit_report.interval_methods(spec),
         ],
     )

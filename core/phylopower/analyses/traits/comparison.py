@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from phylopower.analyses.traits.fits import penalties
-from phylopower.analyses.traits.specs import VerdictSpec
+from phylopower.analyses.traits.specs import PairSpec, VerdictSpec
 from phylopower.arrays import Floats
 from phylopower.errors import InputError, listing
 from phylopower.montecarlo import estimates
@@ -78,14 +78,25 @@ class Deltas(NamedTuple):
     effect: Floats | None
 
 
+def _measures(model: Model) -> dict[str, int]:
+    """The parameters that can state an effect. An optimum cannot: alpha near 0 would undo it."""
+    names = {model.parameters[index].name: index for index in model.free}
+    return {
+        n: i for n, i in names.items() if n not in ("sigma2", "root") and not n.startswith("theta")
+    }
+
+
 def effects(spec: VerdictSpec, models: Sequence[Model]) -> list[Held | None]:
     """For each model the effect that the spec names, or else its shape parameter's usual one."""
-    free = [{model.parameters[i].name: i for i in model.free} for model in models]
+    free = [_measures(model) for model in models]
+    if isinstance(spec, PairSpec):  # what both models have is no effect, unless it is a shape
+        shared = {name for name, i in free[0].items() if models[0].parameters[i].role != "shape"}
+        free = [{name: i for name, i in each.items() if name not in shared} for each in free]
     known = list(dict.fromkeys(name for names in free for name in names))
     if unknown := [name for name in spec.effect if name not in known]:
         raise InputError(
-            f"'effect' names {listing(unknown)}, which is no free parameter of these models: "
-            f"they have {listing(known, 12) or 'none'}.",
+            f"'effect' names {listing(unknown)}, which measures no effect in these models. "
+            + (f"Choose from {listing(known, 12)}." if known else "Use 'detectable_effect'."),
             "effect",
         )
     found: list[Held | None] = []
@@ -114,7 +125,7 @@ def rests_on_effect(
         return False
     shape, held = alternative.parameters[effect.parameter], null.parameters[0]
     if shape.name in spec.effect:
-        return True
+        return shape.role == "shape" or shape.name not in _measures(null)
     roles = [
         [model.parameters[index].role for index in model.free] for model in (null, alternative)
     ]

@@ -1,16 +1,29 @@
 """A test of one model against another, as sentences, tables and figures."""
 
+from collections.abc import Sequence
+from typing import Protocol
+
 from phylopower.analyses.traits.comparison import Comparison, Effect
 from phylopower.analyses.traits.specs import VerdictSpec
 from phylopower.montecarlo.estimates import TIE, Estimate
 from phylopower.montecarlo.histogram import Histogram
-from phylopower.montecarlo.verdict import magnitude
+from phylopower.montecarlo.verdict import magnitude, rejects
 from phylopower.report import figures
 from phylopower.report.document import Figure, Table
 from phylopower.report.figures import Mark
 from phylopower.report.numbers import decimals, interval, p_number, percent, rough, with_interval
 
 DELTA_AXIS = "δ = 2 × the gain in log-likelihood"
+
+
+class Tested(Protocol):
+    """A comparison, or its summary for one of many trees or traits."""
+
+    calibrated_p_value: Estimate | None
+    alternative_refuted: bool
+
+    @property
+    def deciding_p_value(self) -> Estimate: ...
 
 
 def effect_name(effect: Effect, bare: bool = False) -> str:
@@ -58,7 +71,7 @@ def comparison_summary(result: Comparison, spec: VerdictSpec) -> list[str]:
     if result.verdict == "this tree cannot tell" and not result.effect:
         sentences.append(
             "Power is low on any tree where the fit lies near the null. To learn what this tree "
-            "could detect, set 'effect' to a parameter's value, or run 'detectable_effect'."
+            "could detect, run 'detectable_effect'."
         )
     if not result.alternative_can_win:
         sentences.append(
@@ -147,15 +160,24 @@ def criteria_table(result: Comparison) -> Table:
     )
 
 
-def test_methods(spec: VerdictSpec, calibrated: bool) -> str:
+def is_overruled(spec: VerdictSpec, test: Tested) -> bool:
+    return test.alternative_refuted and rejects(test.deciding_p_value, spec.level)
+
+
+def test_methods(spec: VerdictSpec, tests: Sequence[Tested]) -> str:
     text = (
         f"We simulated {spec.replicates:,} data sets under each fitted model, refitted the models "
         "to each, and compared twice the observed difference in log-likelihood (δ) with its "
         f"distribution under the null, at level {spec.level:g} (Boettiger et al. 2012)."
     )
-    if calibrated:
+    if any(test.calibrated_p_value for test in tests):
         text += (
             " For a null with a fitted shape, we took the largest p-value over the fit and values "
             "across its 95% profile-likelihood region."
+        )
+    if any(is_overruled(spec, test) for test in tests):
+        text += (
+            " An alternative that fitted worse than the null, and worse than its own simulations "
+            "did, was not counted as supported."
         )
     return text

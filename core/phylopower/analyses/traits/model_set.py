@@ -127,7 +127,7 @@ def _sentences(result: ModelSetResult) -> list[str]:
     if result.spec.strategy == "ladder":
         sentences = [f"The ladder stops at {result.selected}."]
     else:
-        sentences = [f"{result.selected} is the simplest model that no test rejects."]
+        sentences = [f"{result.selected} is the simplest model over which no other is supported."]
     sentences += map(
         comparison_report.verdict_sentence,
         result.comparisons if len(result.comparisons) < 5 else own,
@@ -187,9 +187,7 @@ def describe(result: ModelSetResult) -> Report:
         ],
         [
             _STRATEGIES[spec.strategy],
-            comparison_report.test_methods(
-                spec, any(test.calibrated_p_value for test in result.comparisons)
-            ),
+            comparison_report.test_methods(spec, result.comparisons),
             fit_report.interval_methods(spec),
         ],
     )

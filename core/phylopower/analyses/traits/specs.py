@@ -83,7 +83,8 @@ class TestSpec(TraitSpec):
 
 class VerdictSpec(TestSpec):
     effect: dict[str, float] = {}
-    """The effect whose power backs a negative verdict: a parameter's value, or `half_life`.
+    """The effect whose power backs a negative verdict: the value of a shape parameter, `half_life`,
+    one regime's rate, `error_variance` or `drift`.
 
     By default a half-life of half the tree's height, or λ = 0.5.
     """

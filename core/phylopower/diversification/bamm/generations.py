@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylopower.accelerate import inner_kernel, lean_kernel
+from phylopower.accelerate import inner_kernel, kernel
 from phylopower.arrays import Floats, Ints
 from phylopower.diversification.bamm.flow import MOST_PANELS
 from phylopower.diversification.bamm.guides import (
@@ -53,7 +53,7 @@ def _write(events: Records, first: int, regimes: Records, count: int) -> None:
         event["extinction"] = regime["point"][2] ** 2
 
 
-@lean_kernel
+@kernel
 def run(
     arrays: Arrays,
     guides: Guides,
