@@ -107,3 +107,13 @@ def test_what_looks_like_high_turnover_is_also_read_as_one_thriving_state(seed):
     likelihood = Likelihood(neutral_trait(rng, sample, (rate, rate / 2), 0.5, (2, 60)))
     quick, thorough = (likelihood.fit_models(["VI"], thorough=each)["VI"] for each in (False, True))
     assert quick.log_likelihood == pytest.approx(thorough.log_likelihood, abs=1e-3)
+
+
+def test_under_high_turnover_intervals_scale_with_the_sampling_fraction():
+    """Only speciation times sampling is known then, along a ridge that a profile must follow."""
+    ends = []
+    for sampling in (0.1, 0.02):
+        likelihood = Likelihood(composite(4, asymmetry=1)._replace(sampling=sampling))
+        interval = likelihood.interval("VIII", likelihood.fit_models(["VIII"])["VIII"], 0)
+        ends.append([sampling * interval.low, sampling * interval.high])
+    assert ends[0] == pytest.approx(ends[1], rel=0.01)

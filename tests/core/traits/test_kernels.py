@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -156,3 +158,11 @@ def test_means_that_are_held_in_one_call_are_each_held_as_if_fixed(limits):
         fixed = limits.get("fixed", {}) | {model.parameters[index].name: 0.1}
         alone = set_up("fossils", "OU painted", **limits | {"fixed": fixed})[0].fit(y, rows)
         np.testing.assert_allclose(held, alone.log_likelihood, atol=1e-6)
+
+
+def test_simulating_frees_its_random_generators():
+    fitter, _, values, _ = set_up("yule", "BM")
+    rng = np.random.default_rng(0)
+    before = sys.getrefcount(rng)
+    fitter.simulate(np.array([*values.values()]), [rng], 16, fitter.empty(16))
+    assert sys.getrefcount(rng) == before

@@ -81,6 +81,10 @@ def test_workers_rotation_and_units_change_nothing(run, result):
     )
 
 
+def test_the_default_priors_are_floats_so_that_the_sampler_compiles_once():
+    assert {type(each) for each in BammOptions().other_expected_shifts} == {float}
+
+
 def test_a_fixed_length_and_constant_rates(run):
     bamm = run(generations=20_000, time_variable=0, **ALONE).bamm
     assert bamm.generations == 20_000

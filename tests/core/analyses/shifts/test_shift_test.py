@@ -197,6 +197,13 @@ def test_polytomies_are_named_and_one_child_nodes_joined(run, bush):
     assert "several splits at one instant" in standalone(result.report())
 
 
+@pytest.mark.parametrize(("lengths", "count"), [([2e-3] * 3, 1), ([2e-3, 2.1e-3, 2.2e-3], 0)])
+def test_a_short_length_is_a_placeholder_if_it_recurs(run, lengths, count):
+    bush = "((((a:1,b:1):{},c:1):{},d:1):{},e:1)".format(*lengths)
+    result = run(f"({bush}:9,(f:4,g:4):6);", methods=["medusa"], replicates=0)
+    assert len(result.polytomies) == count
+
+
 def test_several_methods_give_their_most_cautious_verdict(run):
     flat = birth_death_tree(stream(5), speciation=0.2, tips=60)
     states = {name: index % 2 for index, name in enumerate(flat.tip_names)}

@@ -106,16 +106,21 @@ def test_rejecting_the_null_does_not_support_an_alternative_that_fits_far_worse(
     assert result.delta < 0
     assert result.verdict == "not supported, and the test had power"
     assert "unlike those of either model" in result.report().verdict
+    assert "not counted as supported" in result.report().methods
+    keys = {"null": BM, "alternative": {"model": "white"}, "replicates": 200}
+    (trait,) = (several := cases.analyse("across_traits", tree, columns={"y": y}, **keys)).traits
+    assert trait.verdict == result.verdict
+    assert "unlike those of either model" in several.report().summary[0]
     noise = np.random.default_rng(2).normal(size=200)
     assert compare(tree, noise, alternative={"model": "white"}).verdict == "supported"
 
 
-def test_an_effect_may_be_any_parameter_of_the_alternative():
+def test_an_effect_may_be_the_rate_of_one_regime():
     tree = cases.painted(cases.yule(300))
     y, rates = cases.simulated_trait(tree, "BM", sigma2=1.0), BM | cases.PAINTED
     plain = compare(tree, y, alternative=rates)
     assert plain.verdict == "this tree cannot tell"
-    assert any("set 'effect'" in sentence for sentence in plain.report().summary)
+    assert any("detectable_effect" in sentence for sentence in plain.report().summary)
     stated = compare(tree, y, alternative=rates, effect={"sigma2[b]": 4})
     assert stated.verdict == "not supported, and the test had power"
     assert (stated.effect.parameter, stated.effect.value) == ("sigma2[b]", pytest.approx(4))
@@ -123,13 +128,15 @@ def test_an_effect_may_be_any_parameter_of_the_alternative():
         compare(tree, y, alternative=rates, effect={"sigma2[a]": 2, "sigma2[b]": 4})
 
 
-def test_sisters_that_decide_the_test_by_themselves_are_named_under_the_verdict():
-    first = TREE.tips[np.flatnonzero(np.diff(TREE.parent[TREE.tips]) == 0)[0]]
+@pytest.mark.parametrize("pairs", [1, 3])
+def test_sisters_that_decide_the_test_by_themselves_are_named_under_the_verdict(pairs):
+    firsts = TREE.tips[np.flatnonzero(np.diff(TREE.parent[TREE.tips]) == 0)[:pairs]]
     length = TREE.length.copy()
-    length[TREE.parent[first]] += length[first] - 1e-6
-    length[first : first + 2] = 1e-6
+    length[TREE.parent[firsts]] += length[firsts] - 1e-6
+    length[firsts] = length[firsts + 1] = 1e-6
     warning = compare(replace(TREE, length=length)).report().summary[0]
-    assert f"'{TREE.labels[first]}' and '{TREE.labels[first + 1]}'" in warning
+    assert any(f"'{TREE.labels[at]}' and '{TREE.labels[at + 1]}'" in warning for at in firsts)
+    assert ("other pairs" in warning) == (pairs > 1)
     assert not any("apart" in sentence for sentence in compare().report().summary)
 
 

@@ -77,11 +77,27 @@ def test_too_few_replicates_for_the_level_are_refused():
         compare(level=0.01, replicates=50)
 
 
-@pytest.mark.parametrize(("exact", "is_refused"), [(0, False), (1, True), (2, False)])
-def test_a_lone_standard_error_of_zero_is_refused(exact, is_refused):
-    keys = {"columns": {"se": np.where(np.arange(40) < exact, 0.0, Y.std() / 3)}, "se": "se"}
-    if is_refused:
-        with pytest.raises(InputError, match=f"'{TREE.tip_names[0]}' has a standard error of 0"):
-            compare(**keys, replicates=19)
-    else:
-        assert compare(**keys, replicates=19).fits[0].parameters["sigma2"].estimate > 1e-3
+def test_a_standard_error_of_zero_is_refused_only_where_the_rate_collapses_on_it():
+    def with_errors(size):
+        se = np.where(np.arange(40) == np.abs(Y - Y.mean()).argmin(), 0.0, size * Y.std())
+        return compare(columns={"se": se}, se="se", replicates=19)
+
+    with pytest.raises(InputError, match=r"The standard error is 0 for '.*grows without limit"):
+        with_errors(1.0)
+    assert with_errors(0.2).fits[0].parameters["sigma2"].estimate > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("null", "alternative", "name"),
+    [
+        (BM, OU, "sigma2"),
+        (BM, OU, "root"),
+        (BM, BM | cases.PAINTED, "sigma2"),
+        (OU, OU | cases.PAINTED, "theta[b]"),
+        (BM | cases.PAINTED, OU, "sigma2[b]"),
+        (BM | {"measurement_error": True}, OU | {"measurement_error": True}, "error_variance"),
+    ],
+)
+def test_an_effect_must_be_something_that_the_alternative_adds(null, alternative, name):
+    with pytest.raises(InputError, match="measures no effect"):
+        compare(null=null, alternative=alternative, effect={name: 2})
