@@ -15,6 +15,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from phylopower.version import __version__
 from phylopower_store.backup import restore
 from phylopower_store.database import Database
 from tests.in_process import ORIGIN, running_site
@@ -70,8 +71,8 @@ def finished(old):
     }
 
 
-def test_a_released_database_is_there():
-    assert "0.1.0.db.xz" in FILES
+def test_the_first_release_and_this_one_each_have_a_database():
+    assert {"0.1.0.db.xz", f"{__version__}.db.xz"} <= set(FILES)
 
 
 def test_users_keep_their_passwords_tokens_and_links(old):
