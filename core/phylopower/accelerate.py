@@ -55,7 +55,10 @@ def kernel(function: Function) -> Function:
 
 
 def inline_kernel(function: Function) -> Function:
-    """A small kernel that is merged into its callers, so that its values stay in registers."""
+    """A kernel that is merged into its callers, so that its values stay in registers.
+
+    It also suits one that runs for every replicate: a call copies each array of a named tuple.
+    """
     return _compile(function, forceinline=True, _nrt=False)
 
 

@@ -252,7 +252,7 @@ def next_replayed(merges: Ints, work: Work, y: Floats, rows: Ints, index: int, b
     return 0
 
 
-@inner_kernel
+@inline_kernel
 def log_likelihood(
     work: Work, r: int, limits: Floats, unsolved: int, held: int, value: float, out: Floats
 ) -> None:

@@ -76,7 +76,7 @@ def factor_at(layout: Layout, search: Search, work: Work, positions: Floats) -> 
     _factor(layout, search, work)
 
 
-@inner_kernel
+@inline_kernel
 def solve(
     search: Search, work: Work, r: int, column: int, held: float, unsolved: int, out: Floats
 ) -> None:
@@ -97,7 +97,7 @@ def scan_grid(layout: Layout, search: Search, work: Work, batch: Batch, values: 
             solve(search, work, r, batch.columns[row], batch.held[row], search.unconstrained, out)
 
 
-@inner_kernel
+@inline_kernel
 def record(
     layout: Layout, search: Search, work: Work, positions: Floats, mix: Floats, fit: Floats
 ) -> None:
