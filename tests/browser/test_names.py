@@ -49,8 +49,8 @@ CASES = {
 
 
 def no_markup(page):
-    """Plotly turns its markup into links and styled spans."""
-    made = "main :is(img, b, i, a[href='/x']), svg :is(a, tspan[style])"
+    """Plotly turns its markup into links and styled spans. Raised ones are an axis's exponents."""
+    made = "main :is(img, b, i, a[href='/x']), svg :is(a, tspan[style]:not([dy]))"
     expect(page.locator(made)).to_have_count(0)
 
 

@@ -48,6 +48,7 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
         "linecolor": "#9AA5B1",
         "ticks": "outside",
         "exponentformat": "power",  # the default writes 20μ, beside a μ that is extinction
+        "minexponent": 5,  # or 2,000 generations read 0.2×10⁴
         "minorloglabels": "complete",
         **settings,
     }
