@@ -160,7 +160,8 @@ class Fitter:
     @property
     def _reference(self) -> int:
         """The rate that covers most of the tree, to which the others are relative."""
-        coverage = self.model.geometry.length @ self.layout.shares
+        # Not `@`: on a large tree it wakes the BLAS threads, which then spin on every core.
+        coverage = np.einsum("b,br->r", self.model.geometry.length, self.layout.shares)
         return self.model.having("rate")[int(coverage.argmax())]
 
     def _search(self, held: int | None) -> Search:
