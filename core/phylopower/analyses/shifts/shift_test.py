@@ -189,8 +189,9 @@ def _replicate_seconds(method: AnyMethod, sample: Sample) -> float:
 
 def seconds(spec: ShiftTestSpec, data: Dataset) -> float:
     sample, total = _prepare(spec, data).sample, 0.0
+    _, effects = _effects(spec, sample)
     for method in spec.chosen:
-        sets = len(_effects(spec, sample)[1]) + method.null_count
+        sets = len(effects) + method.null_count
         total += method.fit_seconds(sample.tree.n_tips)
         total += sets * spec.replicates_for(method) * _replicate_seconds(method, sample)
     return total

@@ -155,9 +155,4 @@ def overruled(spec: BatterySpec, outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def power_basis(outcomes: Sequence[Outcome]) -> str:
-    effect = outcomes[0].effect
-    return (
-        f"at {comparison_report.effect_name(effect, bare=True)}"
-        if effect
-        else "at the fitted values"
-    )
+    return comparison_report.power_basis(outcomes[0].effect, bare=True)

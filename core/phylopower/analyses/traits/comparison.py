@@ -64,8 +64,16 @@ class Comparison(Schema):
         return self.calibrated_p_value or self.p_value
 
     @property
+    def deciding_threshold(self) -> Estimate:
+        return self.calibrated_threshold or self.threshold
+
+    @property
+    def power_at_fit(self) -> Estimate:
+        return self.calibrated_power or self.power
+
+    @property
     def deciding_power(self) -> Estimate:
-        return self.power_at_effect or self.calibrated_power or self.power
+        return self.power_at_effect or self.power_at_fit
 
 
 class Deltas(NamedTuple):

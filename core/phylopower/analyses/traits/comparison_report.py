@@ -36,16 +36,18 @@ def effect_name(effect: Effect, bare: bool = False) -> str:
     return f"a half-life of {size} the tree's height" + ("" if bare else f" ({named})")
 
 
+def power_basis(effect: Effect | None, bare: bool = False) -> str:
+    return f"at {effect_name(effect, bare)}" if effect else "at the fitted values"
+
+
 def _rejects_both(result: Comparison) -> bool:
-    cutoff = result.calibrated_threshold or result.threshold
-    return result.alternative_refuted and result.delta > magnitude(cutoff) + TIE
+    return result.alternative_refuted and result.delta > magnitude(result.deciding_threshold) + TIE
 
 
 def verdict_sentence(result: Comparison) -> str:
     null, alternative = result.null, result.alternative
     p_value = f"p = {p_number(result.deciding_p_value.estimate)}"
-    at = f"at {effect_name(result.effect)}" if result.effect else "at the fitted values"
-    power = f"{percent(result.deciding_power.estimate)} {at}"
+    power = f"{percent(result.deciding_power.estimate)} {power_basis(result.effect)}"
     if result.verdict == "supported":
         return f"{alternative} is supported over {null} ({p_value})."
     if _rejects_both(result):
@@ -61,12 +63,10 @@ def verdict_sentence(result: Comparison) -> str:
 
 
 def comparison_summary(result: Comparison, spec: VerdictSpec) -> list[str]:
-    cutoff = result.calibrated_threshold or result.threshold
-    power = result.calibrated_power or result.power
     sentences = [
         f"The observed δ is {decimals(result.delta)}; the test's threshold at level "
-        f"{spec.level:g} is {decimals(cutoff.estimate)}.",
-        f"Power at the fitted values is {with_interval(power, percent)}.",
+        f"{spec.level:g} is {decimals(result.deciding_threshold.estimate)}.",
+        f"Power at the fitted values is {with_interval(result.power_at_fit, percent)}.",
     ]
     if result.verdict == "this tree cannot tell" and not result.effect:
         sentences.append(

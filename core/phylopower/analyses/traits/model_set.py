@@ -152,7 +152,7 @@ def describe(result: ModelSetResult) -> Report:
                 test.alternative,
                 decimals(test.delta),
                 with_interval(test.deciding_p_value, p_number),
-                with_interval(test.calibrated_power or test.power, percent),
+                with_interval(test.power_at_fit, percent),
                 test.verdict,
             ]
             for test in result.comparisons
