@@ -18,7 +18,8 @@ from phylopower.analyses.kinds import KINDS
 from phylopower.io.newick import write_newick
 from phylopower.trees.birth_death import birth_death_tree
 from phylopower.trees.reshape import canonical
-from tests.processes import ROOT, Server, result_of, submit, upload
+from tests.checkout import EXAMPLES, example
+from tests.processes import Server, result_of, submit, upload
 
 TIPS = 3000
 SHIFT_TIPS = 600
@@ -26,8 +27,8 @@ WITH_ERROR = {"model": "OU", "measurement_error": True}
 
 
 def small(kind):
-    spec = json.loads((ROOT / "examples" / f"{kind}.json").read_text())
-    return spec | {key: str(ROOT / "examples" / spec[key]) for key in {"tree", "traits"} & {*spec}}
+    spec = example(kind)
+    return spec | {key: str(EXAMPLES / spec[key]) for key in {"tree", "traits"} & {*spec}}
 
 
 def large(kind, folder):
@@ -73,8 +74,7 @@ def main():
     print_header("Every kind: the example / a large input", "Kind", *columns)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        server = Server(data_dir=folder / "data", workers=1)
-        try:
+        with Server(data_dir=folder / "data", workers=1) as server:
             by_server(server, small("compare"))
             for kind in KINDS:
                 figures = []
@@ -85,8 +85,6 @@ def main():
                 print_row(
                     f"`{kind}`", *(f"{a:.{places}f} / {b:.{places}f}" for (a, b), places in shown)
                 )
-        finally:
-            server.kill()
         print_header("First runs, which compile, one after another", "Analysis", "CPU, s")
         for label, spec in {
             "`compare`": small("compare"),

@@ -13,7 +13,7 @@ from phylopower.io.newick import write_newick
 from phylopower.montecarlo.streams import stream
 from phylopower.trees.birth_death import BirthDeath
 from phylopower.trees.tree import Tree
-from tests.processes import ROOT
+from tests.checkout import EXAMPLES
 
 TREES = {100: 3, 500: 1}  # the peers' time decides how many trees can be afforded
 
@@ -126,13 +126,13 @@ def main() -> None:
         print_row(f"{tips:,}", *(f"{1e3 * seconds:,.1f}" for seconds in times))
 
     print_header("Whole commands, with start-up", "Analysis", "CPU, s", "Peak, MB")
-    example = ROOT / "examples" / "simulated_shift.nwk", ROOT / "examples" / "simulated_shift.csv"
+    example = EXAMPLES / "simulated_shift.nwk", EXAMPLES / "simulated_shift.csv"
     command_cost("shift-test", *example, "--methods", "medusa,bisse,bamm", "--replicates", 0)
     commands = {
         f"A default `shift_test` by {title}": ("shift-test", *example, "--methods", title.lower())
         for title in ("MEDUSA", "BiSSE", "BAMM")
     }
-    commands["Set 1 by BiSSE and MEDUSA"] = "run", ROOT / "examples" / "paper_2018" / "set1.json"
+    commands["Set 1 by BiSSE and MEDUSA"] = "run", EXAMPLES / "paper_2018" / "set1.json"
     for label, arguments in commands.items():
         seconds, peak = command_cost(*arguments, "--jobs", 1)
         print_row(label, f"{seconds:.1f}", f"{peak:.0f}")

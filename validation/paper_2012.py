@@ -16,11 +16,11 @@ import numpy as np
 import phylopower
 from benchmarks.measure import print_header, print_row
 from phylopower.io.newick import write_newick
-from phylopower.report.numbers import decimals, number, with_interval
+from phylopower.report.numbers import decimals, rough, with_interval
 from phylopower.trees.birth_death import birth_death_tree
+from tests.checkout import EXAMPLES, ROOT
 from validation.images import save_images
 
-ROOT = Path(__file__).parents[1]
 PAINTINGS = ("OU.LP", "OU.4", "OU.15")
 CRITERIA = ("AIC", "BIC", "AICc")
 
@@ -46,7 +46,7 @@ def write_inputs(nodes_file, folder):
     for name, (columns, kept) in tables.items():
         lines = [columns, *([row[column] for column in columns] for row in kept)]
         (folder / name).write_text("".join(",".join(line) + "\n" for line in lines))
-    shutil.copy(ROOT / "examples" / "geospiza.nwk", folder)
+    shutil.copy(EXAMPLES / "geospiza.nwk", folder)
     yule = birth_death_tree(np.random.default_rng(1), speciation=1.0, tips=281)
     (folder / "yule_281.nwk").write_text(write_newick(yule.scaled(1 / yule.height)))
 
@@ -68,7 +68,7 @@ def print_tables(results):
     print_header("Table 1", "Model", "Log-likelihood", "Estimates")
     for fit in results["table_1"].fits:
         shown = [
-            f"{name} {with_interval(each, lambda v: number(v, 3))}"
+            f"{name} {with_interval(each, rough)}"
             for name, each in fit.parameters.items()
             if len(fit.parameters) < 10 or not name.startswith("theta")
         ]
@@ -104,7 +104,7 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         write_inputs(nodes_file, folder)
-        for spec in sorted((ROOT / "examples" / "paper_2012").glob("*.json")):
+        for spec in sorted((EXAMPLES / "paper_2012").glob("*.json")):
             results[spec.stem] = phylopower.run(shutil.copy(spec, folder))
     print_tables(results)
     small, large = (figures_of(results[f"figure_1{panel}"], "Estimates") for panel in "ab")

@@ -5,7 +5,6 @@ in .paper-2018/, so a second call continues the first.
 """
 
 import csv
-from pathlib import Path
 
 import numpy as np
 
@@ -17,9 +16,9 @@ from phylopower.library import load
 from phylopower.montecarlo.estimates import proportion
 from phylopower.report.numbers import percent, with_interval
 from phylopower_backend.cli.progress import progress_bar
+from tests.checkout import EXAMPLES, ROOT
 from validation.images import save_images
 
-ROOT = Path(__file__).parents[1]
 OUTPUT = ROOT / "docs" / "paper-2018"
 METHODS = ("bisse", "medusa", "bamm")
 TESTS = ("bisse_1", "bisse_2", "bisse_3", "medusa", "bamm")
@@ -27,7 +26,7 @@ SHARES = ("detection", "within_one_node", "any_shift")
 
 
 def run(name):
-    path = ROOT / "examples" / "paper_2018" / f"{name}.json"
+    path = EXAMPLES / "paper_2018" / f"{name}.json"
     with progress_bar(KINDS["shift_power"].seconds(*load(path))) as progress:
         return phylopower.run(path, resume=ROOT / ".paper-2018", progress=progress)
 
