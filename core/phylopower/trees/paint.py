@@ -35,20 +35,29 @@ def by_parsimony(tree: Tree, states: Sequence[str | None]) -> tuple[Painting, li
     return Painting.of_branches(names, regime[:, 0]), np.flatnonzero(tied).tolist()
 
 
-def fewest_changes(tree: Tree, given: Ints, states: int) -> tuple[Ints, Bools]:
+def fewest_changes(
+    tree: Tree, given: Ints, states: int, splits: Ints | None = None
+) -> tuple[Ints, Bools]:
     """For several characters at once: shape (nodes, characters), with -1 at the unknown nodes.
 
     A tie goes to the parent's state, and otherwise to the lower one. Also marks the ties.
+
+    With two states, `splits` can give the top of the polytomy that each node descends from. Its
+    branches that differ from it may then share one change, so a majority of them decides nothing.
     """
+    parents = tree.parent if splits is None else splits
     regime, tied = given.copy(), np.zeros(given.shape, dtype=bool)
     unknown, known = np.flatnonzero(given[:, 0] < 0), np.flatnonzero(given[1:, 0] >= 0) + 1
     # Only a node's own state is free to it; any other is a change, on its branch or below.
     cost = np.zeros((*given.shape, states), dtype=np.int32)
-    np.add.at(cost, tree.parent[known], given[known, :, None] != np.arange(states))
-    parent, characters = tree.parent.tolist(), np.arange(given.shape[1])
+    np.add.at(cost, parents[known], given[known, :, None] != np.arange(states))
+    parent, characters = parents.tolist(), np.arange(given.shape[1])
     for node in unknown[::-1].tolist():
-        cost[node] -= cost[node].min(axis=1, keepdims=True)
+        least = cost[node].min(axis=1, keepdims=True)
+        cost[node] -= least
         if node > 0:
+            if splits is not None:
+                cost[node] *= least == 0
             cost[parent[node]] += cost[node] > 0
     regime[unknown] = cost[unknown].argmin(axis=2)
     for node in unknown[unknown > 0].tolist():

@@ -12,15 +12,16 @@ import numpy as np
 
 from phylopower.analyses.correlated_evolution.spec import Changes
 from phylopower.analyses.correlated_evolution.statistic import Delta
-from phylopower.models.discrete.cells import unknown
+from phylopower.models.discrete.cells import is_single, unknown
 from phylopower.models.discrete.pagel import PagelModel, own_cells
+from phylopower.models.diversification.polytomies import without_length
 from phylopower.numerics.arrays import Bools, Floats, Ints
+from phylopower.trees.paint import fewest_changes
 from phylopower.trees.tree import Tree
 
 REFITTED = 16  # the changes that seem to matter most, for which the models are fitted again
-SECONDS_A_TIP = 1e-5  # of `fewest_states`
+SECONDS_A_TIP = 2e-5  # of `fewest_states`
 _NOTHING = unknown(4)
-_UNRESOLVED = 1e-5  # an inner branch up to this share of the height only stands in for a polytomy
 
 Change = tuple[int, ...]  # the nodes below it: one, or several that leave the same polytomy
 
@@ -41,37 +42,22 @@ class Side(NamedTuple):
         return replace(model, cells=np.where(self.tips(model.tree), _NOTHING, model.data))
 
 
-def _splits(tree: Tree) -> list[int]:
-    """For each node, the split that it descends from. Unresolved branches make one split."""
-    splits = tree.parent.clip(0)
-    is_unresolved = ~tree.is_tip & (tree.length <= _UNRESOLVED * tree.height)
+def _splits(tree: Tree) -> Ints:
+    """For each node, the split that it descends from. The parts of a polytomy make one split."""
+    splits, is_unresolved = tree.parent.clip(0), without_length(tree) & ~tree.is_tip
     for node in np.flatnonzero(is_unresolved[splits]).tolist():
         splits[node] = splits[splits[node]]
-    return list(splits.tolist())
+    return splits
 
 
 def fewest_states(model: PagelModel) -> Ints:
     """Shape (characters, nodes): each character's history with the fewest changes."""
     tree, splits = model.tree, _splits(model.tree)
-    return np.array([_history(tree, splits, own_cells(model.data, which)) for which in (0, 1)])
-
-
-def _history(tree: Tree, splits: list[int], cells: Ints) -> list[int]:
-    """Each node votes at its split for the state that saves a change below it, if there is one.
-
-    A node leaves its ancestor's state only for two votes or more, with none against.
-    """
-    cast = np.zeros((2, tree.n_nodes), dtype=np.int64)
-    cast[:, tree.tips] = 2 * (cells == [[1], [2]])
-    votes = cast.tolist()
-    for node in range(tree.n_nodes - 1, 0, -1):
-        if bool(votes[0][node]) != bool(votes[1][node]):
-            votes[bool(votes[1][node])][splits[node]] += 1
-    states = [int(votes[1][0] > votes[0][0])]
-    for node in range(1, tree.n_nodes):
-        above = states[splits[node]]
-        states.append(above ^ (votes[1 - above][node] > 1 and not votes[above][node]))
-    return states
+    given = np.full((2, tree.n_nodes, 1), -1)
+    for which in 0, 1:
+        cells = own_cells(model.data, which)
+        given[which, tree.tips, 0] = np.where(is_single(cells), cells - 1, -1)
+    return np.array([fewest_changes(tree, each, 2, splits)[0][:, 0] for each in given])
 
 
 def changed(tree: Tree, states: Ints) -> Bools:
@@ -129,10 +115,10 @@ def most_influential(null: PagelModel, states: Ints, values: list[Floats]) -> Si
     is_most = 2 * _in_clades(tree, null.data != _NOTHING) > total
     gains = _added(null.depending(), values[1], is_most) - _added(null, values[0], is_most)
     # What several branches add is no sum of their parts, so those with the most species are tried.
-    is_single = np.array([len(each) == 1 for each in changes])
+    is_lone = np.array([len(each) == 1 for each in changes])
     by_gain = np.argsort(-gains[nodes[starts]].round(9), kind="stable")
     by_size = np.argsort(-sizes, kind="stable")
-    likeliest = [*by_gain[is_single[by_gain]][:REFITTED], *by_size[~is_single[by_size]][:REFITTED]]
+    likeliest = [*by_gain[is_lone[by_gain]][:REFITTED], *by_size[~is_lone[by_size]][:REFITTED]]
     deltas = Delta(null).of_cells(np.array([sides[i].left_out_of(null).data for i in likeliest]))
     return sides[int(likeliest[np.nan_to_num(deltas, nan=np.inf).round(6).argmin()])]
 

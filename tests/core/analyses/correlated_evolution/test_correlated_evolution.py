@@ -129,7 +129,7 @@ def genus(species, inner):
     return reduce(lambda comb, tip: f"({comb}:{inner},{tip})", tips[2:], f"({tips[0]},{tips[1]})")
 
 
-@pytest.mark.parametrize("inner", [None, 0, 1e-6])
+@pytest.mark.parametrize("inner", [None, 0, 1e-6, 0.001])
 def test_one_origin_within_a_polytomy_is_one_change(inner):
     others = write_newick(yule(40)).rstrip(";")
     tree = f"({genus(24, inner)}:1,{others}:1);"
