@@ -9,9 +9,9 @@ from fastapi import FastAPI
 
 from phylopower.version import __version__
 from phylopower_backend import api, pages, problems, without_login
-from phylopower_backend.envelope import Envelope
 from phylopower_backend.guard import Guard
-from phylopower_backend.services.core import Server
+from phylopower_backend.responses import ResponseMiddleware
+from phylopower_backend.services.server import Server
 from phylopower_backend.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def create_app(settings: Settings | None = None, url: str | None = None) -> Fast
     )
     app.state.server = server
     app.add_middleware(Guard, server=server)
-    app.add_middleware(Envelope)
+    app.add_middleware(ResponseMiddleware)
     for error in problems.EXPECTED:
         app.add_exception_handler(error, problems.respond)
     api.install(app)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Header, HTTPException, Request
 
 from phylopower_backend.services import datasets, owned
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_store.tables import AnalysisRow, DatasetRow, User
 
 

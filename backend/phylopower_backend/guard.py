@@ -16,7 +16,7 @@ from phylopower.report.numbers import megabytes
 from phylopower_backend import without_login
 from phylopower_backend.request_headers import bearer, from_own_page
 from phylopower_backend.services.accounts import SESSION_SECONDS
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_store import accounts
 from phylopower_store.tables import LOCAL_USER, User
 

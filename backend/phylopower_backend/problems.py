@@ -14,10 +14,8 @@ from phylopower.errors import InputError
 from phylopower.schema import Schema
 from phylopower_backend.services import datasets
 from phylopower_backend.wording import worded
-from phylopower_store import owned
 from phylopower_store.accounts import KeyReusedError, RevokedError
 from phylopower_store.database import OUTAGES, GoneError, cause, is_full
-from phylopower_store.tables import DatasetRow
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +48,9 @@ def respond(request: Request, error: Exception) -> Response:
     headers: Mapping[str, str] = getattr(error, "headers", None) or {}
     if status == 503:
         headers = {"Retry-After": "5"}
-    error_page = getattr(request.app.state, "error_page", None)
-    if error_page and on_page:
-        page: Response = error_page(request, status, detail.encode(errors="replace").decode())
+    if on_page:
+        printable = detail.encode(errors="replace").decode()
+        page: Response = request.app.state.error_page(request, status, printable)
         page.headers.update(headers)
         return page
     body = json.dumps({"status": status, "detail": detail, "field": field})
@@ -61,12 +59,11 @@ def respond(request: Request, error: Exception) -> Response:
 
 def _as_on_a_page(request: Request, detail: str) -> str:
     """A route notes under `analysing` the spec that it was sent, if it has one."""
-    spec, row = getattr(request.state, "analysing", {}), None
+    spec, data = getattr(request.state, "analysing", {}), None
     if dataset := spec.get("dataset") or request.path_params.get("dataset_id"):
         with suppress(*OUTAGES):
-            database = request.app.state.server.database
-            row = owned.get(database, DatasetRow, request.state.user.id, str(dataset))
-    return worded(detail, datasets.view(row) if row else None, str(spec.get("kind")))
+            data = datasets.find_view(request.app.state.server, request.state.user.id, str(dataset))
+    return worded(detail, data, str(spec.get("kind")))
 
 
 def _describe(error: Exception) -> tuple[int, str, str | None]:

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from fastapi import HTTPException, Request, Response
 from starlette.responses import RedirectResponse
 
-from phylopower_backend import peers
+from phylopower_backend import socket_owner
 from phylopower_backend.request_headers import bearer, from_own_page
 from phylopower_backend.settings import is_loopback
 
@@ -86,13 +86,14 @@ def _is_owners(request: Request) -> bool:
 
 def _account(request: Request) -> int | None:
     client, server = request.scope.get("client"), request.scope.get("server")
-    return peers.account_of(client, server) if client and server else None
+    return socket_owner.account_of(client, server) if client and server else None
 
 
 def _was_passed_on(request: Request) -> bool:
-    """A browser names a page under another host only if the user followed a link from there.
+    """Whether a proxy passed the request on, as its Referer header shows.
 
-    Otherwise it takes that host for this server's, so there is a proxy in between.
+    If the browser says that the request comes from this same site, and yet the Referer has another
+    host, then the browser knows this server under that host.
     """
     referer, site = request.headers.get("referer"), request.headers.get("sec-fetch-site")
     if referer is None or site in ("cross-site", "same-site", "none"):
@@ -106,7 +107,7 @@ def _cookie_name(request: Request) -> str:
 
 
 def _cookie(request: Request, secret: str) -> str:
-    """It is sent to other people's servers on this machine too, so it serves only one account."""
+    """Browsers send it to every server on this machine, so it is valid for one account only."""
     return hmac.new(secret.encode(), f"account {_account(request)}".encode(), "sha256").hexdigest()
 
 
@@ -121,9 +122,9 @@ def _outsider(request: Request) -> str | None:
         return "this request came through a proxy"
     if not _names_loopback(request.headers.get("host", "")):
         return "this request is for another Host"
-    source = peers.address(request.client.host) if request.client else None
+    source = socket_owner.address(request.client.host) if request.client else None
     if source is not None and not source.is_loopback:
-        return "this request came from another"
+        return "this request came from another machine"
     is_link = request.method == "GET" and request.headers.get("sec-fetch-mode") == "navigate"
     if from_own_page(request) is False and (not is_link or "origin" in request.headers):
         return "this request came from another Origin"

@@ -11,7 +11,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from phylopower.checksums import digest
-from phylopower_store.database import Database
+from phylopower_store.database import Database, rows_changed
 from phylopower_store.tables import (
     LOCAL_USER,
     Credential,
@@ -61,7 +61,7 @@ def set_admin(database: Database, user_id: str, admin: bool) -> None:
 
 
 def lock(session: Session, user_id: str) -> User:
-    """Whatever grants or ends a user's access holds this lock, so neither overtakes the other."""
+    """Granting and ending a user's access both take this lock, so they never overlap."""
     return session.get_one(
         User, user_id, with_for_update={"key_share": True}, populate_existing=True
     )
@@ -81,7 +81,7 @@ def reset_password(database: Database, user_id: str, password_hash: str) -> None
 
 
 def accept_invitation(database: Database, user_id: str, secret: str, password_hash: str) -> bool:
-    """A reset, if the invitation is still good. Of two calls at once, only one returns True."""
+    """Set the password if the invitation is still valid. Of two calls at once, one gets True."""
     with database.writing() as session:
         user = lock(session, user_id)
         if not _exists(session, "invitation", secret):
@@ -118,7 +118,7 @@ def issue_token(
         if shown and not _exists(session, *shown):
             raise RevokedError
         token_id = _id_for(user_id, "token", key)
-        earlier = _again(session, token_id, user_id, name)
+        earlier = _issued_before(session, token_id, user_id, name)
         return earlier or _add(session, token_id, user_id, "token", name, None)
 
 
@@ -133,7 +133,7 @@ def invite(
     with database.writing() as session:
         lock_enabled(session, user_id)
         invitation_id = _id_for(admin_id, "invitation", key)
-        if earlier := _again(session, invitation_id, user_id, "reset"):
+        if earlier := _issued_before(session, invitation_id, user_id, "reset"):
             return earlier.secret
         end(session, user_id, "invitation")
         if user_id != admin_id:
@@ -150,7 +150,7 @@ def add_invited(
     with database.writing() as session:
         lock_enabled(session, admin_id)
         user = session.scalar(select(User).filter_by(name=new.name)) or new
-        if earlier := _again(session, invitation_id, user.id, name):
+        if earlier := _issued_before(session, invitation_id, user.id, name):
             return user, earlier.secret
         session.add(new)
         session.flush()
@@ -179,7 +179,7 @@ def revoke(database: Database, user_id: str, **equal: str) -> bool:
     revoked = delete(Credential).filter_by(user_id=user_id, **equal)
     with database.writing() as session:
         lock(session, user_id)
-        return session.connection().execute(revoked).rowcount > 0
+        return rows_changed(session, revoked) > 0
 
 
 def end(session: Session, user_id: str, *purposes: Purpose) -> None:
@@ -266,8 +266,8 @@ def _add(
     return issued
 
 
-def _again(session: Session, credential_id: str, user_id: str, name: str) -> Issued | None:
-    """What the same request made before, if it is still good."""
+def _issued_before(session: Session, credential_id: str, user_id: str, name: str) -> Issued | None:
+    """The credential that the same request made before, unless it has expired."""
     if (credential := session.get(Credential, credential_id, with_for_update=True)) is None:
         return None
     if credential.expires is not None and credential.expires <= time.time():
@@ -280,9 +280,9 @@ def _again(session: Session, credential_id: str, user_id: str, name: str) -> Iss
 
 
 def _with_secret(credential: Credential) -> Issued:
-    """The same secret while this process runs. After a restart, a new one replaces the old.
+    """Derive the credential's secret, which stays the same until this process restarts.
 
-    The time counts too, so that a key which is used again cannot bring back a revoked secret.
+    The time of creation goes into it, so that a reused key cannot bring back a revoked secret.
     """
     bits = hmac.digest(_PROCESS_KEY, f"{credential.id} {credential.created}".encode(), "sha256")
     secret = f"pp_{base64.urlsafe_b64encode(bits).decode().rstrip('=')}"

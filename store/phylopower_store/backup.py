@@ -13,8 +13,8 @@ from phylopower_store import schema
 from phylopower_store.database import Database
 from phylopower_store.tables import LOCAL_USER, AnalysisRow, DatasetRow, Row, User
 
-_PASSING = ("workers", "login_attempts")
-_BULKY = ("files", "outputs", "parts")
+_NOT_COPIED = ("workers", "login_attempts")
+_WITH_LARGE_ROWS = ("files", "outputs", "parts")
 
 
 def back_up(database: Database, path: Path) -> None:
@@ -67,10 +67,10 @@ def _require_empty(session: Session) -> None:
 
 
 def _copy(source: Session, target: Session) -> None:
-    tables = [table for table in Row.metadata.sorted_tables if table.name not in _PASSING]
+    tables = [table for table in Row.metadata.sorted_tables if table.name not in _NOT_COPIED]
     for table in reversed(tables):
         target.execute(delete(table))
     for table in tables:
-        some = {"yield_per": 1 if table.name in _BULKY else 100}
+        some = {"yield_per": 1 if table.name in _WITH_LARGE_ROWS else 100}
         for rows in source.execute(select(table), execution_options=some).mappings().partitions():
             target.execute(insert(table), [dict(row) for row in rows])

@@ -97,7 +97,7 @@ def rows_changed(session: Session, statement: Update | Delete) -> int:
 
 
 def _tell_from_outage(context: ExceptionContext) -> Exception | None:
-    """Drivers class some faulty statements with outages, though no later try would succeed."""
+    """Drivers report some faulty statements as outages. Those must not be tried again."""
     error = context.original_exception
     is_faulty = getattr(error, "sqlite_errorname", None) == "SQLITE_ERROR"
     is_past_a_limit = str(getattr(error, "sqlstate", None)).startswith("54")  # on Postgres

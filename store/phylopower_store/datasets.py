@@ -10,7 +10,7 @@ from sqlalchemy.orm import undefer
 from phylopower.checksums import digest
 from phylopower.io.dataset import Dataset, Inputs, Source
 from phylopower.io.reading import Reading
-from phylopower_store.database import Database, GoneError
+from phylopower_store.database import Database, GoneError, rows_changed
 from phylopower_store.tables import AnalysisRow, DatasetRow, FileRow, Role, new_id
 
 _SMALL_BYTES = 100_000
@@ -23,12 +23,12 @@ def are_large(files: Iterable[FileRow]) -> bool:
 def read_dataset(database: Database, file_ids: Sequence[str], reading: Reading) -> Dataset:
     """Files never change, so many small data sets are kept as parsed, and a few large ones."""
     stored = database, tuple(sorted(file_ids))
-    parse = _parse_large if _names_large(*stored) else _parse_small
+    parse = _parse_large if _are_stored_files_large(*stored) else _parse_small
     return parse(*stored, reading.model_dump_json(include=set(Reading.model_fields))).anew()
 
 
 @lru_cache(maxsize=1000)
-def _names_large(database: Database, file_ids: tuple[str, ...]) -> bool:
+def _are_stored_files_large(database: Database, file_ids: tuple[str, ...]) -> bool:
     return are_large(load_files(database, file_ids, content=False))
 
 
@@ -101,7 +101,7 @@ def change(
         values["version"] = seen.version + 1
     unchanged = update(DatasetRow).filter_by(id=seen.id, version=seen.version).values(values)
     with database.writing() as session:
-        if not session.connection().execute(unchanged).rowcount:
+        if not rows_changed(session, unchanged):
             return False
         if old := [file.id for file in (*displaced(seen.files, files), *removed)]:
             session.execute(update(FileRow).where(FileRow.id.in_(old)).values(replaced=True))
@@ -122,7 +122,7 @@ def displaced(old: Sequence[FileRow], new: Sequence[FileRow]) -> list[FileRow]:
 
 
 def remove(database: Database, dataset_id: str, with_analyses: bool) -> int:
-    """Returns how many analyses stood in the way; then nothing was deleted."""
+    """Returns 0 once it is deleted, or else the number of analyses that prevent that."""
     its_analyses = AnalysisRow.dataset_id == dataset_id
     with database.writing() as session:
         session.execute(select(DatasetRow.id).filter_by(id=dataset_id).with_for_update())

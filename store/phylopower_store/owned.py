@@ -62,7 +62,8 @@ def share(database: Database, item: Owned, secret: str) -> str | None:
     table = type(item)
     shared = update(table).filter_by(id=item.id).values(share=func.coalesce(table.share, secret))
     with database.writing() as session:
-        # Disabling locks every item of the user. So it has ended by now, or waits to undo this.
+        # Disabling a user locks all their items. So either it has finished, and is seen below, or
+        # it waits for this transaction and then removes the link.
         session.execute(shared)
         if session.get_one(User, item.owner_id).disabled:
             raise RevokedError

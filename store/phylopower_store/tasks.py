@@ -28,9 +28,10 @@ from phylopower_store.tables import (
 PREVIEW_SECONDS = 1.0  # the least time between two previews
 
 _LONGEST_PAUSE = 60.0  # between two previews
-_LEAST_TURN = 0.25
+# Each claim puts its user's next turn back by the task's seconds. That delay is the user's debt.
+_LEAST_TURN = 0.25  # the seconds that even the smallest task adds
 _MOST_DEBT = 30.0  # so that using idle workers now costs a user little later
-_FADE = 0.9
+_FADE = 0.9  # the weight that earlier tasks keep in the pace, each time that one finishes
 _LONGEST_WAIT = 60.0  # between two tasks of an analysis, if it is to count towards the pace
 _LEEWAY = 1.0  # for comparing times that different transactions took from the clock
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 import httpx
 import pytest
 
-from phylopower_backend import peers
+from phylopower_backend import socket_owner
 from tests.checkout import ROOT
 from tests.in_process import ORIGIN, new_dataset, refusal, running_site
 from tests.processes import Process, Server, environment, eventually, free_port, program
@@ -162,12 +162,12 @@ def test_only_an_open_connection_has_an_owner(listens, connects):
         client = socket.create_connection((connects, listener.getsockname()[1]))
         with client, listener.accept()[0] as served:
             there, here = served.getpeername()[:2], served.getsockname()[:2]
-            assert peers.account_of(there, here) == os.geteuid()
-            assert peers.account_of(there, (here[0], 1)) is None
+            assert socket_owner.account_of(there, here) == os.geteuid()
+            assert socket_owner.account_of(there, (here[0], 1)) is None
             client.shutdown(socket.SHUT_WR)
-            assert peers.account_of(there, here) == os.geteuid()
+            assert socket_owner.account_of(there, here) == os.geteuid()
             client.close()
-            assert peers.account_of(there, here) is None
+            assert socket_owner.account_of(there, here) is None
 
 
 @on_linux
@@ -178,4 +178,4 @@ def test_a_listener_on_a_closed_connections_port_is_not_its_owner():
         client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         client.close()
         with socket.create_server(ends[0]):
-            assert peers.account_of(*ends) is None
+            assert socket_owner.account_of(*ends) is None

@@ -16,7 +16,7 @@ def test_it_hands_back_only_after_the_claim_has_landed(monkeypatch):
 
     monkeypatch.setattr(loop.tasks, "claim", claim)
     monkeypatch.setattr(loop.workers, "leave", lambda *_: order.append("handed back"))
-    worker = loop.Worker(None, SimpleNamespace(beat_seconds=1, lease_seconds=60), "worker")
+    worker = loop.Worker(None, SimpleNamespace(sweep_seconds=1, lease_seconds=60), "worker")
     leaving = threading.Thread(target=worker.leave)
     worker.step()
     leaving.join()

@@ -19,7 +19,7 @@ def stall_among(database: Database, chosen: Callable[[str], bool] = lambda _: Tr
 
 def fault_here(database: Database, settings: WorkerSettings) -> str | None:
     """What is wrong with this machine's workers, if anything is."""
-    allow_for_clock(database, settings.beat_seconds)  # no sweeper may be left to do it
+    allow_for_clock(database, settings.sweep_seconds)  # no sweeper may be left to do it
     if not any(is_here(worker.id) for worker, _ in workers.alive(database)):
         return "No worker on this machine has reported lately."
     return stall_among(database, is_here)

@@ -26,9 +26,9 @@ log = logging.getLogger(__name__)
 Value = TypeVar("Value")
 
 _PREVIEW_SHARE = 0.02  # of one worker's time
-_CLAIM_SECONDS = 2  # that a leaving worker waits for one, which is less than its pool waits
-_UNWANTED_BEATS = 3
-_STALLED_BEATS = 6  # without a task to run or a look that found none
+_CLAIM_SECONDS = 2  # how long a leaving worker waits for a claim under way; its pool waits longer
+_UNWANTED_BEATS = 3  # heartbeats for which a cancelled task may run on, before its worker ends
+_STALLED_BEATS = 6  # heartbeats without running or looking for a task, before a stall is reported
 
 _NOT_LOOKING = "it has stopped looking for tasks"
 _CANNOT_CLAIM = "the database does not let it claim a task"
@@ -55,13 +55,13 @@ class Worker:
         self, database: Database, settings: WorkerSettings, name: str, wake: Wake = lambda _: None
     ) -> None:
         self.database, self.settings, self.name = database, settings, name
-        self.sweeper = Sweeper(database, settings.beat_seconds, wake)
+        self.sweeper = Sweeper(database, settings.sweep_seconds, wake)
         self._plans = Plans(database)
         self._claim: Claim | None = None
         self._leaving = False
         self._claiming = threading.Lock()
         self._obstacle: str | None = _NOT_LOOKING  # None while a task runs
-        self._fruitless_beats = 0
+        self._blocked_beats = 0
         self._part = lru_cache(maxsize=32)(self._load_part)
 
     def start(self) -> None:
@@ -70,7 +70,7 @@ class Worker:
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
 
     def leave(self) -> None:
-        """Hand back the running task, at no cost to it. Any thread may call this."""
+        """Put the running task back in the queue, without counting a death. Any thread may call."""
         self._leaving = True
         # A claim that is under way must land first, or its task would not be handed back.
         if self._claiming.acquire(timeout=_CLAIM_SECONDS):
@@ -100,7 +100,7 @@ class Worker:
                 log.error("Cannot claim a task: %s", cause(error), exc_info=trace)
             self._obstacle = _CANNOT_CLAIM
             return False
-        self._obstacle, self._fruitless_beats = _NOT_LOOKING, 0
+        self._obstacle, self._blocked_beats = _NOT_LOOKING, 0
         if claim is None:
             return False
         self._claim, self._obstacle = claim, None
@@ -115,19 +115,19 @@ class Worker:
     def _run(self, claim: Claim) -> None:
         if claim.payload is not None:
             part = partial(self._part, claim.analysis_id)
-            output = self._insist(packing.run_packed, claim.payload, part)
-            if self._insist(tasks.complete, self.database, claim, output):
+            output = self._retrying(packing.run_packed, claim.payload, part)
+            if self._retrying(tasks.complete, self.database, claim, output):
                 self._claim = None
                 self._preview(claim)
             return
-        step = self._insist(self._plans.advance, claim)
+        step = self._retrying(self._plans.advance, claim)
         if isinstance(step, Staging):
-            self._insist(tasks.stage, self.database, claim, step)
+            self._retrying(tasks.stage, self.database, claim, step)
             self.sweeper.announce()
             return
         report = report_with_steps(step)
         pieces = results.encode(step, report)
-        self._insist(tasks.finish, self.database, claim, pieces, report.verdict)
+        self._retrying(tasks.finish, self.database, claim, pieces, report.verdict)
         log.info("Finished analysis %s", claim.analysis_id, extra={"analysis": claim.analysis_id})
 
     def _fail(self, claim: Claim, error: Exception) -> None:
@@ -139,7 +139,7 @@ class Worker:
             message, field = f"An internal error stopped this analysis: {error!r:.300}", None
             if not isinstance(error, GoneError):
                 log.error("Analysis %s failed", claim.analysis_id, exc_info=error, extra=about)
-        self._insist(tasks.fail, self.database, claim, message, field)
+        self._retrying(tasks.fail, self.database, claim, message, field)
 
     def _preview(self, claim: Claim) -> None:
         start = time.process_time()
@@ -147,22 +147,22 @@ class Worker:
             blocks = self._plans.preview(claim)
             pause = (time.process_time() - start) / _PREVIEW_SHARE
             tasks.store_preview(self.database, claim, blocks, pause)
-        except Exception:  # the result matters more than a glimpse of it
+        except Exception:  # a failed preview must not fail the analysis
             log.warning("No preview", exc_info=True, extra={"analysis": claim.analysis_id})
 
     def _load_part(self, analysis_id: str, digest: str) -> Any:
         content = tasks.part(self.database, analysis_id, digest)
         return packing.unpack(content, partial(self._part, analysis_id))
 
-    def _insist(self, action: Callable[..., Value], *arguments: Any) -> Value:
-        """Wait out an outage, so that it costs the task nothing."""
+    def _retrying(self, action: Callable[..., Value], *arguments: Any) -> Value:
+        """Call `action` until the database answers, so that an outage does not fail the task."""
         while True:
             try:
                 value = action(*arguments)
             except OUTAGES as error:
                 log.warning("Waiting for the database: %s", cause(error))
                 self._obstacle = _CANNOT_GO_ON
-                time.sleep(min(2.0, self.settings.beat_seconds))
+                time.sleep(min(2.0, self.settings.sweep_seconds))
             else:
                 self._obstacle = None
                 return value
@@ -170,9 +170,9 @@ class Worker:
     def report(self) -> None:
         """Say in the database that this worker is alive, and whether it still takes work."""
         obstacle = self._obstacle
-        self._fruitless_beats = self._fruitless_beats + 1 if obstacle else 0
-        stall = obstacle if self._fruitless_beats > _STALLED_BEATS else None
-        if self._fruitless_beats == _STALLED_BEATS + 1:
+        self._blocked_beats = self._blocked_beats + 1 if obstacle else 0
+        stall = obstacle if self._blocked_beats > _STALLED_BEATS else None
+        if self._blocked_beats == _STALLED_BEATS + 1:
             log.error("This worker takes no work, because %s", stall)
         workers.report(
             self.database, self.name, packing.build(), self.settings.lease_seconds, stall
@@ -188,7 +188,7 @@ class Worker:
                 self.report()
             except OUTAGES as error:
                 log.warning("Could not send a heartbeat: %s", cause(error))
-                self._fruitless_beats = 0  # an outage of the whole database is no stall
+                self._blocked_beats = 0  # an outage of the whole database is no stall
             except Exception:
                 log.exception("A heartbeat failed")
             if self.sweeper.ident is None:

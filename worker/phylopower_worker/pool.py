@@ -1,4 +1,8 @@
-"""One machine's worker processes. They need only the database: a bell just wakes them sooner."""
+"""One machine's worker processes.
+
+They find their tasks in the database, where they look every few seconds. The bell is a semaphore
+that wakes idle ones sooner.
+"""
 
 import logging
 import os
@@ -79,10 +83,12 @@ class Pool:
         while working or not self.links.finishing.value:
             sentinels = (process.sentinel for _, process in working + helping)
             wait([self.links.lifeline, *sentinels], timeout=1)
-            time.sleep(0.2)  # one that cannot start must not spin, nor a shutdown count as death
+            # Without a pause, a process that cannot start would be restarted at full speed, and
+            # one that a shutdown ended would be counted as a crash.
+            time.sleep(0.2)
             if self._lifeline.closed:
                 break
-            working = self._replace_ended(working, self._bury)
+            working = self._replace_ended(working, self._requeue_task_of)
             helping = self._replace_ended(helping, BaseProcess.close)
         self.abandon()
         for _, process in working + helping:
@@ -90,14 +96,14 @@ class Pool:
             process.kill()
 
     def _replace_ended(
-        self, members: list[tuple[Job, BaseProcess]], bury: Callable[[BaseProcess], None]
+        self, members: list[tuple[Job, BaseProcess]], clean_up: Callable[[BaseProcess], None]
     ) -> list[tuple[Job, BaseProcess]]:
         running = []
         for job, process in members:
             if process.is_alive():
                 running.append((job, process))
                 continue
-            bury(process)
+            clean_up(process)
             if not self.links.finishing.value:
                 running.append((job, self._start(job)))
         return running
@@ -109,7 +115,7 @@ class Pool:
         process.start()
         return process
 
-    def _bury(self, process: BaseProcess) -> None:
+    def _requeue_task_of(self, process: BaseProcess) -> None:
         death = describe_exit(process.exitcode)
         if process.exitcode != 0:
             log.warning("A worker %s; starting another", death, extra={"pid": process.pid})
@@ -136,7 +142,7 @@ def _begin(job: Job, links: Links) -> None:
 def work(links: Links, tell_others: Wake = lambda _: None, *, first: bool = False) -> None:
     """The job of a worker process.
 
-    `tell_others` wakes the workers of other machines. The `first` has the rarer kernels compiled.
+    `tell_others` wakes the workers of other machines. The `first` starts the background compiling.
     """
 
     def wake(count: int) -> None:

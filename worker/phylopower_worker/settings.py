@@ -12,7 +12,7 @@ from phylopower.errors import InputError
 from phylopower.library import cores
 from phylopower_store.database import Database
 
-BEATS_PER_LEASE = 6
+SWEEPS_PER_LEASE = 6
 LONGEST_HEARTBEAT = 5.0
 
 
@@ -38,14 +38,14 @@ class WorkerSettings(BaseSettings):
             raise InputError(f"{variable} cannot be '{fault['input']}'. {fault['msg']}.") from None
 
     @property
-    def beat_seconds(self) -> float:
+    def sweep_seconds(self) -> float:
         """How often lost leases are looked for."""
-        return self.lease_seconds / BEATS_PER_LEASE
+        return self.lease_seconds / SWEEPS_PER_LEASE
 
     @property
     def heartbeat_seconds(self) -> float:
         """How often a worker renews its lease or, if it is idle, looks for a task unasked."""
-        return min(self.beat_seconds, LONGEST_HEARTBEAT)
+        return min(self.sweep_seconds, LONGEST_HEARTBEAT)
 
     def open_database(self) -> Database:
         if self.database_url:

@@ -48,7 +48,7 @@ def build(asked: str = "") -> typer.Typer:
         for name, summary in json.loads(SUMMARIES.read_bytes()).items():
             app.command(name, short_help=summary)(lambda: None)
     elif asked not in ("--version", "serve", "worker"):
-        # A short run would spend a fifth of its time in collecting what its imports keep for good.
+        # A short run would otherwise spend a fifth of its time in the garbage collector.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
         from phylopower_backend.cli import analyses

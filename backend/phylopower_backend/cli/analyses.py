@@ -140,7 +140,7 @@ def _inspect(
         print_blocks(account_section(account).blocks, _console())
 
 
-def _everyday(name: str) -> Callable[..., None]:
+def _command_for(name: str) -> Callable[..., None]:
     def command(
         tree: Annotated[Path | None, typer.Argument(metavar="TREE", help=_TREE)] = None,
         traits: Annotated[Path | None, typer.Argument(metavar="TRAITS", help=_TRAITS)] = None,
@@ -178,4 +178,4 @@ def add_commands(app: typer.Typer, asked: str) -> None:
         register = app.command(
             name.replace("_", "-"), help=kind.spec.__doc__, short_help=kind.title
         )
-        register(_taking(_everyday(name), options))
+        register(_taking(_command_for(name), options))

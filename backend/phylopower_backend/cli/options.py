@@ -6,7 +6,6 @@ value and then `:key=value`, as in `OU:root=stationary:fixed.alpha=0.5`. JSON wo
 
 import json
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from inspect import Parameter
 from types import NoneType, UnionType
@@ -197,26 +196,3 @@ def with_models_by_name(spec: Mapping[str, Any]) -> dict[str, Any]:
     fields = _fields(KINDS[spec["kind"]].spec)
     models = [key for key in spec if any(map(_model_names, _objects(fields[key].annotation)))]
     return {key: short(value) if key in models else value for key, value in spec.items()}
-
-
-def command_line(spec: Mapping[str, Any]) -> str:
-    """The shell command that runs this spec."""
-    paths = [spec[key] for key in POSITIONAL[1:] if key in spec]
-    words = ["phylopower", spec["kind"].replace("_", "-")]
-    words += [f"./{path}" if path.startswith("-") else path for path in paths]
-    for key, value in with_models_by_name(spec).items():
-        flag = key.replace("_", "-")
-        if isinstance(value, bool):
-            words.append(f"--{flag}" if value else f"--no-{flag}")
-        elif key not in POSITIONAL and value is not None:
-            words += [f"--{flag}", _written(value)]
-    return shlex.join(words)
-
-
-def _written(value: Any) -> str:
-    """The short form where it plainly reads back the same, and otherwise JSON."""
-    if not isinstance(value, list | dict):
-        return str(value)
-    items = value if isinstance(value, list) else [value]
-    short = items and all(re.fullmatch(r"[\w.+-]+", str(item)) for item in items)
-    return ",".join(map(str, items)) if short else json.dumps(value, ensure_ascii=False)

@@ -16,10 +16,9 @@ from phylopower_backend.pages.bundle import bundle
 from phylopower_backend.pages.questions import carried_in, kind_named
 from phylopower_backend.pages.rendering import render
 from phylopower_backend.services import analyses, datasets, operations, results
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_backend.wording import worded
-from phylopower_store import owned as stored
-from phylopower_store.tables import AnalysisRow, DatasetRow
+from phylopower_store.tables import AnalysisRow
 
 router = APIRouter()
 
@@ -51,8 +50,7 @@ def _words_in(spec: Mapping[str, Any], data: Account | None) -> list[str]:
 def _page(request: Request, server: Server, row: AnalysisRow, api: str, *, owned: bool) -> Response:
     kind, done = kind_named(row.kind), row.status == "done"
     analysis = analyses.view(row)
-    dataset = stored.get(server.database, DatasetRow, row.owner_id, row.dataset_id or "")
-    data = datasets.view(dataset) if dataset else None
+    data = datasets.find_view(server, row.owner_id, row.dataset_id)
     return render(
         request,
         "analysis.html",

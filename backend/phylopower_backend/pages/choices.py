@@ -6,7 +6,7 @@ from typing import Any
 from phylopower.errors import InputError
 from phylopower.io.dataset import Dataset
 from phylopower_backend.services import datasets
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_store.tables import DatasetRow
 
 

@@ -16,7 +16,7 @@ _BARS = 12
 _FEWEST_FOR_LOGS = 8
 _SPAN_FOR_LOGS = 10  # the largest value over the smallest
 _SKEW_FOR_LOGS = 1
-_MOST_BAD_CELLS = 5  # more are no slips, and the file itself needs mending
+_MOST_BAD_CELLS = 5  # with more than these, the user must mend the file itself
 
 
 class Summary(NamedTuple):
@@ -24,7 +24,7 @@ class Summary(NamedTuple):
     bars: Sequence[int] = ()  # a histogram, or the rows in each of the column's states
     ends: tuple[float, float] | None = None  # of the histogram
     wants_logs: bool = False
-    bad_cells: Sequence[str] = ()  # the distinct texts that are no numbers, if they are few
+    bad_cells: Sequence[str] = ()  # the distinct texts that are not numbers, if they are few
 
 
 def wants_logs(values: Floats) -> bool:

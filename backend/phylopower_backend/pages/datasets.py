@@ -18,7 +18,7 @@ from phylopower_backend.pages.listings import analyses_page
 from phylopower_backend.pages.matters import is_pressing, matters
 from phylopower_backend.pages.rendering import render
 from phylopower_backend.services import datasets
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_backend.services.views import DatasetView
 from phylopower_store.tables import DatasetRow
 

@@ -11,7 +11,7 @@ from phylopower.checksums import digest
 from phylopower.io.dataset import Inputs
 from phylopower_backend.pages.rendering import FRONTEND
 from phylopower_backend.services import analyses, datasets
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_store.tables import AnalysisRow, User
 
 # A wheel holds a copy of the checkout's folder.

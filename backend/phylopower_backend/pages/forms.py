@@ -1,6 +1,5 @@
 """The form of every kind, built from its spec's schema, and the check that runs as it is typed."""
 
-import json
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -17,23 +16,21 @@ from phylopower.io.reading import Reading
 from phylopower.models.families import AnyModel
 from phylopower.models.family import ModelSpec
 from phylopower.schema import Schema
-from phylopower_backend.cli.options import POSITIONAL, command_line
+from phylopower_backend.cli.options import POSITIONAL
 from phylopower_backend.dependencies import Caller, OwnDataset, Service
 from phylopower_backend.duration import duration
 from phylopower_backend.pages.choices import choices
-from phylopower_backend.pages.python_call import python_call
 from phylopower_backend.pages.questions import carried_in, kind_named
 from phylopower_backend.pages.rendering import render
+from phylopower_backend.pages.snippets import snippets
 from phylopower_backend.services import analyses, datasets, owned
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_backend.services.views import FileView, JsonObject
 from phylopower_backend.wording import worded
 from phylopower_store import owned as stored
 from phylopower_store.tables import AnalysisRow, DatasetRow
 
 router = APIRouter()
-
-_LONGEST_COMMAND = 100_000  # bytes; Linux passes no argument of over 128 KiB
 
 
 class _Chosen(Schema):
@@ -169,18 +166,4 @@ def check(server: Service, user: Caller, body: JsonObject) -> dict[str, Any]:
     spec = {"kind": body["kind"]} | {key: paths[key] for key in POSITIONAL if key in paths}
     keys = (reading | body).items()
     spec |= {k: v for k, v in keys if k not in ("dataset", "name") and v is not None}
-    return answer | {"duration": duration(seconds), "snippets": _snippets(spec)}
-
-
-def _snippets(spec: dict[str, Any]) -> dict[str, str]:
-    """Three ways to run a spec in the folder that holds its files."""
-    command = command_line(spec)
-    if len(command.encode()) > _LONGEST_COMMAND:
-        command = (
-            "# Too long for a command. Save the spec as spec.json, then:\nphylopower run spec.json"
-        )
-    return {
-        "spec": json.dumps(spec, indent=2, ensure_ascii=False),
-        "command": command,
-        "python": python_call(spec),
-    }
+    return answer | {"duration": duration(seconds), "snippets": snippets(spec)}

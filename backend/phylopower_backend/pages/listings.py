@@ -3,11 +3,10 @@
 from typing import Any
 
 from phylopower_backend.services import analyses, datasets
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_backend.services.views import AnalysisView, Page
 from phylopower_backend.wording import worded
-from phylopower_store import owned
-from phylopower_store.tables import DatasetRow, User
+from phylopower_store.tables import User
 
 
 def analyses_page(server: Server, user: User, **query: Any) -> Page[AnalysisView]:
@@ -19,6 +18,6 @@ def _worded(server: Server, user: User, analysis: AnalysisView) -> AnalysisView:
     """Few verdicts name a key, and only for those are the data's own names read."""
     if worded(analysis.verdict, None, analysis.kind) == analysis.verdict:
         return analysis
-    row = owned.get(server.database, DatasetRow, user.id, analysis.dataset or "")
-    verdict = worded(analysis.verdict, datasets.view(row) if row else None, analysis.kind)
+    data = datasets.find_view(server, user.id, analysis.dataset)
+    verdict = worded(analysis.verdict, data, analysis.kind)
     return analysis.model_copy(update={"verdict": verdict})

@@ -5,15 +5,13 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 
-from phylopower.io.reading import Reading
 from phylopower.report.document import Figure
 from phylopower.report.tree_figure import SHADES
 from phylopower.report.whole_tree import TreeView
 from phylopower_backend.dependencies import OwnAnalysis, Service, SharedAnalysis
 from phylopower_backend.pages.rendering import render
-from phylopower_backend.services import paintings, results
-from phylopower_backend.services.core import Server
-from phylopower_store import datasets
+from phylopower_backend.services import analyses, paintings, results
+from phylopower_backend.services.server import Server
 from phylopower_store.tables import AnalysisRow
 
 router = APIRouter()
@@ -37,8 +35,7 @@ def _pinned(server: Server, row: AnalysisRow, view: TreeView) -> dict[str, Any] 
     """The analysis's own painting, tied to the tree that it read. The data set's may differ now."""
     if view.painting is None:
         return None
-    files = datasets.load_files(server.database, row.file_ids, content=False)
-    reading = {key: value for key, value in row.spec.items() if key in Reading.model_fields}
+    files, reading = analyses.files_of(server, row), analyses.reading_in(row.spec)
     painting = {"": view.painting.model_dump(exclude_defaults=True)}
     pinned: dict[str, Any] = paintings.pin(server, files, reading, painting)[""]
     return pinned

@@ -15,7 +15,7 @@ from sqlalchemy.exc import IntegrityError
 
 from phylopower.errors import InputError
 from phylopower.schema import Schema
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_store import accounts
 from phylopower_store.database import Database
 from phylopower_store.tables import User

@@ -16,9 +16,9 @@ from phylopower.errors import InputError, listing
 from phylopower.io.reading import Reading, TreeOptions
 from phylopower.schema import Schema
 from phylopower_backend.services import paintings
-from phylopower_backend.services.core import Server
 from phylopower_backend.services.named_files import named_files
 from phylopower_backend.services.owned import create_once
+from phylopower_backend.services.server import Server
 from phylopower_backend.services.views import NAME_LENGTH, AnalysisView, Name, Page, TimeEstimate
 from phylopower_store import analyses, datasets, owned, workers
 from phylopower_store.analyses import Load, QueueFullError
@@ -115,7 +115,7 @@ def design(server: Server, user: User, row: AnalysisRow) -> dict[str, Any]:
     files = files_of(server, row)
     if _tree_of(files, row.dataset_reading) == _tree_of(dataset.files, dataset.reading):
         return spec
-    return dict(paintings.pin_in_spec(server, files, _reading_in(row.spec), spec))
+    return dict(paintings.pin_in_spec(server, files, reading_in(row.spec), spec))
 
 
 def files_of(server: Server, row: AnalysisRow) -> list[FileRow]:
@@ -145,7 +145,7 @@ def add_replicates(
 
 
 def chosen_name(row: AnalysisRow) -> str:
-    """What its user called it. A default name is none, since it would not follow a change."""
+    """The name that its user gave. Empty for a default name, which a rerun must make anew."""
     name, title = _stem(row.name), KINDS[row.kind].title
     return "" if name == title or name.startswith(f"{title}: ") else name
 
@@ -179,7 +179,8 @@ def _tree_of(files: Sequence[FileRow], reading: Mapping[str, Any]) -> list[Any]:
     return [*hashes, *map(reading.get, TreeOptions.model_fields)]
 
 
-def _reading_in(spec: Mapping[str, Any]) -> dict[str, Any]:
+def reading_in(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """The spec's reading options."""
     return {key: value for key, value in spec.items() if key in Reading.model_fields}
 
 
@@ -208,7 +209,7 @@ def _prepare(
         own_reading, dataset_reading = data_of.own_reading, data_of.dataset_reading
     else:
         files, dataset_reading = (dataset.files, dataset.reading) if dataset else ([], {})
-        given = _reading_in(mapping).items()
+        given = reading_in(mapping).items()
         own_reading = {k: v for k, v in given if v is not None or k in dataset_reading}
         mapping = dataset_reading | mapping
     mapping |= {file.role: file.name for file in files if file.role in _PATH_KEYS}

@@ -14,8 +14,8 @@ from phylopower.io.description import as_inspected
 from phylopower.io.reading import Reading, TableOptions
 from phylopower.report.numbers import counted
 from phylopower_backend.services import paintings, settling
-from phylopower_backend.services.core import Server
 from phylopower_backend.services.owned import create_once
+from phylopower_backend.services.server import Server
 from phylopower_backend.services.views import NAME_LENGTH, DatasetView, Page
 from phylopower_store import blobs, datasets, owned
 from phylopower_store.blobs import Blob
@@ -31,6 +31,12 @@ _OWN = ("id", "name", "created", "version", "files", "reading", "paintings", "sh
 def view(row: DatasetRow) -> DatasetView:
     own = {key: getattr(row, key) for key in (*_OWN, "problem_field")}
     return DatasetView.model_validate(row.account | own)
+
+
+def find_view(server: Server, owner_id: str, dataset_id: str | None) -> DatasetView | None:
+    """None if the owner has no such data set."""
+    row = owned.get(server.database, DatasetRow, owner_id, dataset_id) if dataset_id else None
+    return view(row) if row else None
 
 
 def page(
@@ -192,7 +198,7 @@ def pinned_paintings(server: Server, row: DatasetRow) -> dict[str, Any]:
 
 
 def refreshed(server: Server, row: DatasetRow) -> DatasetRow:
-    """A better reader mends the data sets that an earlier one described."""
+    """Read the files again if an earlier version of the readers described them."""
 
     def columns(row: DatasetRow) -> dict[str, Any]:
         reader = row.account.get("reader_version", 0)
@@ -227,7 +233,10 @@ def _update(
     files: Sequence[FileRow] = (),
     removed: Sequence[FileRow] = (),
 ) -> DatasetRow:
-    """Reading takes too long to hold a lock, so a change that is overtaken is worked out again."""
+    """Store `columns(row)`. If another change came first, work them out again from the new row.
+
+    Reading the files takes too long to do under a lock.
+    """
     while values := columns(row):
         stored = datasets.change(server.database, row, files, removed, **values)
         row = _reloaded(server, row)

@@ -34,7 +34,7 @@ class Offload:
             return self._call_elsewhere(function, *arguments)
         except (BrokenProcessPool, MemoryError):
             raise InputError(
-                "The process that read these files gave out. "
+                "The process that was reading these files stopped unexpectedly. "
                 "The usual cause is too little memory on the server."
             ) from None
 

@@ -6,7 +6,7 @@ from phylopower.engine.packing import build
 from phylopower.schema import Schema
 from phylopower.version import __version__
 from phylopower_backend.services import analyses
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_store import analyses as stored_analyses
 from phylopower_store import workers as stored_workers
 from phylopower_store.tables import Status

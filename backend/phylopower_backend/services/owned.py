@@ -9,7 +9,7 @@ from fastapi import HTTPException
 from sqlalchemy.exc import IntegrityError
 
 from phylopower.checksums import digest
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_store import owned
 from phylopower_store.accounts import KeyReusedError
 from phylopower_store.database import GoneError
@@ -18,7 +18,7 @@ from phylopower_store.tables import DatasetRow, Owned, User
 
 
 def get(server: Server, table: type[Item], user: User, item_id: str) -> Item:
-    """Another user's item is as absent as one that never was."""
+    """Another user's item gives the same 404 as one that does not exist."""
     if item := owned.get(server.database, table, user.id, item_id):
         return item
     raise HTTPException(

@@ -9,7 +9,7 @@ from phylopower.errors import InputError
 from phylopower.io.painted_clades import pinned
 from phylopower.io.reading import Reading
 from phylopower.trees.painting_spec import PaintingSpec
-from phylopower_backend.services.core import Server
+from phylopower_backend.services.server import Server
 from phylopower_store import datasets
 from phylopower_store.database import Database
 from phylopower_store.tables import FileRow

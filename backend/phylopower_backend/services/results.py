@@ -6,8 +6,9 @@ from fastapi import HTTPException
 
 from phylopower.report.document import Report
 from phylopower.report.spreadsheet import pieces_csv
-from phylopower_backend.services.core import Server
-from phylopower_store import blobs, datasets, results
+from phylopower_backend.services import analyses
+from phylopower_backend.services.server import Server
+from phylopower_store import blobs, results
 from phylopower_store.blobs import Blob
 from phylopower_store.tables import AnalysisRow, FileRow
 
@@ -45,7 +46,7 @@ def file(server: Server, row: AnalysisRow, name: str) -> Blob:
 
 def uploads(server: Server, row: AnalysisRow) -> dict[FileRow, Blob]:
     """The files as they were when the analysis was submitted."""
-    files = datasets.load_files(server.database, row.file_ids, content=False)
+    files = analyses.files_of(server, row)
     return {file: blobs.of_upload(server.database, file) for file in files}
 
 

@@ -1,4 +1,4 @@
-"""Putting right, on an upload, what the files themselves leave no doubt about."""
+"""Mending an upload's obvious slips: swapped files, a stale sheet, or synonyms not applied."""
 
 from collections.abc import Callable
 from typing import Any

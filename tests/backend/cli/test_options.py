@@ -12,7 +12,8 @@ from phylopower.models.continuous.spec import ContinuousSpec
 from phylopower.models.family import ModelSpec
 from phylopower.schema import Schema
 from phylopower_backend.cli import analyses, build
-from phylopower_backend.cli.options import command_line, given_keys, parameters
+from phylopower_backend.cli.options import given_keys, parameters
+from phylopower_backend.pages.snippets import command_line
 from tests.checkout import example
 
 

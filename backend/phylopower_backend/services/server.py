@@ -33,7 +33,7 @@ class Server:
             self.pool: Broker | LocalPool = Broker(settings)
         else:
             self.pool = LocalPool(self.database, settings)
-        self.sweeper = Sweeper(self.database, settings.beat_seconds, self.pool.wake)
+        self.sweeper = Sweeper(self.database, settings.sweep_seconds, self.pool.wake)
         self.session_key = ""
         self.secret = settings.secret or secrets.token_urlsafe(32)  # for a server without login
 
@@ -47,7 +47,7 @@ class Server:
         stopping = threading.Event()
         self.pool.start()
         self.sweeper.start()
-        threading.Thread(target=self._keep_house, args=(stopping,), daemon=True).start()
+        threading.Thread(target=self._warm_up_and_tidy, args=(stopping,), daemon=True).start()
         try:
             yield
         finally:
@@ -57,7 +57,7 @@ class Server:
             self.offload.stop()
             self.database.close()
 
-    def _keep_house(self, stopping: threading.Event) -> None:
+    def _warm_up_and_tidy(self, stopping: threading.Event) -> None:
         if self.settings.warm_up:
             warm_up(run=False)
         while not stopping.wait(_TIDY_SECONDS):

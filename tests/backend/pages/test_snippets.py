@@ -5,7 +5,7 @@ import pytest
 from phylopower import library
 from phylopower.analyses.kinds import KINDS
 from phylopower.analyses.parsing import parse_spec
-from phylopower_backend.pages.python_call import python_call
+from phylopower_backend.pages.snippets import python_call
 from tests.checkout import example
 
 AWKWARD = {

@@ -21,7 +21,7 @@ _HEADERS = {
 }
 
 
-class Envelope:
+class ResponseMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
@@ -32,7 +32,7 @@ class Envelope:
         request, start, request_id, status = Request(scope), time.monotonic(), new_id(), 0
         request.state.user = None
 
-        async def sealing(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, headers = message["status"], MutableHeaders(scope=message)
@@ -42,11 +42,11 @@ class Envelope:
             await send(message)
 
         try:
-            await self.app(scope, receive, sealing)
+            await self.app(scope, receive, send_with_headers)
         except Exception as error:
             if status:
                 raise
-            await problems.respond(request, error)(scope, receive, sealing)
+            await problems.respond(request, error)(scope, receive, send_with_headers)
         finally:
             facts = {
                 "request": request_id,
