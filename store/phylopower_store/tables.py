@@ -31,6 +31,8 @@ Purpose = Literal["session", "token", "invitation"]
 
 ACTIVE = ("queued", "running")
 
+COMPILING = "compiling: "  # stands before an analysis's label while its worker compiles a kernel
+
 
 def new_id() -> str:
     return secrets.token_hex(8)

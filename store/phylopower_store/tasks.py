@@ -17,6 +17,7 @@ from phylopower_store.analyses import ADVANCE, UNLEASED, end, lock, now, stop
 from phylopower_store.database import Database, GoneError, Now, rows_changed
 from phylopower_store.tables import (
     ACTIVE,
+    COMPILING,
     AnalysisRow,
     OutputRow,
     PartRow,
@@ -135,6 +136,13 @@ def renew(database: Database, claim: Claim, lease_seconds: float) -> bool:
         return rows_changed(session, renewal) > 0
 
 
+def note_compiling(database: Database, claim: Claim) -> None:
+    """The mark stays on the analysis until one of its tasks is handed in."""
+    with _holding(database, claim) as (_, analysis):
+        if analysis is not None:
+            analysis.label = COMPILING + analysis.label.removeprefix(COMPILING)
+
+
 def complete(database: Database, claim: Claim, output: bytes) -> bool:
     """Store a batch's output. Returns whether this worker should now draw the preview."""
     with _holding(database, claim) as (session, analysis):
@@ -145,6 +153,7 @@ def complete(database: Database, claim: Claim, output: bytes) -> bool:
         moment = now(session)
         analysis.seconds_done += claim.seconds
         _update_pace(analysis, claim, moment)
+        analysis.label = analysis.label.removeprefix(COMPILING)
         left = exists().where(TaskRow.analysis_id == analysis.id, TaskRow.state.in_(ACTIVE))
         if not session.scalar(select(left)):
             _queue_advance(session, analysis)
@@ -157,9 +166,10 @@ def complete(database: Database, claim: Claim, output: bytes) -> bool:
 
 
 def _update_pace(analysis: AnalysisRow, claim: Claim, moment: float) -> None:
-    """A gap that the task cannot explain is a pause or a change of the clock, and is left out."""
+    """The time since the last task counts, unless it held compiling, a pause or a clock change."""
     gap, analysis.progressed = moment - analysis.progressed, moment
-    if 0 <= gap <= time.monotonic() - claim.taken + _LONGEST_WAIT:
+    is_plausible = 0 <= gap <= time.monotonic() - claim.taken + _LONGEST_WAIT
+    if is_plausible and not analysis.label.startswith(COMPILING):
         analysis.recent_work = _FADE * analysis.recent_work + claim.seconds
         analysis.recent_wall = _FADE * analysis.recent_wall + gap
 

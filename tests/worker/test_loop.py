@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 from sqlalchemy import exc, func, select
 
 import phylopower
@@ -29,6 +31,22 @@ def test_tiny_tasks_share_rows_and_a_large_argument_is_stored_once(site):
     expected = phylopower.run(kind="toy", seed=1, stages=1, replicates=512)
     assert result_of(site.api, path)["total"] == expected.total
     assert rows(site.database, PartRow) == 0
+
+
+def test_compiling_is_shown_until_a_task_is_done_and_does_not_set_the_pace(site, toy, monkeypatch):
+    path, seen = submit(site.api, kind="toy"), []
+
+    def compile_a_kernel(_):
+        site.worker.note_compiling()
+        seen.append(site.api.get(path).json())
+
+    site.worker.step()
+    monkeypatch.setattr(toy, "time", SimpleNamespace(sleep=compile_a_kernel))
+    site.worker.step()
+    (during,), after = seen, site.api.get(path).json()
+    assert during["label"].startswith("Compiling the code")
+    assert during["seconds_left"] is None
+    assert (after["label"], after["seconds_left"]) == ("Stage 0", 11)
 
 
 def test_any_worker_can_take_over_at_any_point(site, toy):

@@ -7,6 +7,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -58,6 +59,7 @@ class Worker:
         self.sweeper = Sweeper(database, settings.sweep_seconds, wake)
         self._plans = Plans(database)
         self._claim: Claim | None = None
+        self._noted_compiling = False  # for the present claim
         self._leaving = False
         self._claiming = threading.Lock()
         self._obstacle: str | None = _NOT_LOOKING  # None while a task runs
@@ -103,7 +105,7 @@ class Worker:
         self._obstacle, self._blocked_beats = _NOT_LOOKING, 0
         if claim is None:
             return False
-        self._claim, self._obstacle = claim, None
+        self._claim, self._obstacle, self._noted_compiling = claim, None, False
         try:
             self._run(claim)
         except Exception as error:
@@ -111,6 +113,13 @@ class Worker:
         finally:
             self._claim, self._obstacle = None, _NOT_LOOKING
         return True
+
+    def note_compiling(self) -> None:
+        """Tell whoever follows the running task's analysis why it makes no progress."""
+        if self._claim and not self._noted_compiling:
+            self._noted_compiling = True
+            with suppress(*OUTAGES):
+                tasks.note_compiling(self.database, self._claim)
 
     def _run(self, claim: Claim) -> None:
         if claim.payload is not None:

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 from phylopower_store import workers
 from phylopower_store.database import OUTAGES, Database, cause
 from phylopower_store.tables import new_id
+from phylopower_worker.compiling import on_compiling
 from phylopower_worker.logs import configure_logs
 from phylopower_worker.loop import Worker, describe_exit, worker_id
 from phylopower_worker.settings import WorkerSettings
@@ -166,6 +167,7 @@ def work(links: Links, tell_others: Wake = lambda _: None, *, first: bool = Fals
         warm_up()
         if first:
             compile_the_rest(settings)
+    on_compiling(worker.note_compiling)
     worker.start()
     # A semaphore's own timeout follows the time of day, which can be put back. A future's does not.
     listener, ringing = futures.ThreadPoolExecutor(1), None

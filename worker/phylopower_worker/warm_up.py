@@ -27,6 +27,7 @@ _PAINTED = {"model": "OUMA", "painting": {"column": "group"}}
 _TRAIT = {"trait": "size", "replicates": 40}
 _COMMON = _TRAIT | {"kind": "compare", "null": _BM, "alternative": _OU}
 _SHIFTS = {"kind": "shift_test", "trait": "state", "replicates": 1, "level": 0.5}
+# Together with `_COMMON`, these need every kernel that the examples on the first page need.
 RARER: list[dict[str, Any]] = [
     _COMMON | {"alternative": _OU | {"measurement_error": True}, "interval": "percentile"},
     _TRAIT | {"kind": "fit", "models": [_PAINTED], "replicates": 0},
@@ -39,7 +40,10 @@ RARER: list[dict[str, Any]] = [
         "replicates": 19,
         "level": 0.5,
     },
+    {"kind": "fit", "trait": "state", "models": [{"model": "ER"}], "maps": 2, "replicates": 0},
     _SHIFTS | {"methods": ["medusa", "bisse"]},
+    # This test rejects too, and is then challenged with uneven sampling.
+    _SHIFTS | {"methods": ["medusa"], "sampling": 0.5, "replicates": 19, "level": 0.9},
     _SHIFTS | {"methods": ["hisse", "fisse", "time"]},
     _SHIFTS | {"methods": ["bamm"], "replicates": 0, "bamm": {"generations": 1000}},
 ]
@@ -74,8 +78,11 @@ def _run_rarer(settings: WorkerSettings) -> None:
     follow_parent()
     be_nice(19)
     configure_logs(settings)
+    start = time.monotonic()
+    log.info("Preparing the other sorts of analysis. You can use the server meanwhile")
     try:
         for keys in RARER:
             execute(tiny_plan(keys))
+        log.info("Every sort of analysis is ready after %.0f s", time.monotonic() - start)
     except Exception:
         log.exception("Compiling in the background failed")

@@ -23,10 +23,11 @@ from phylopower_backend.services.views import NAME_LENGTH, AnalysisView, Name, P
 from phylopower_store import analyses, datasets, owned, workers
 from phylopower_store.analyses import Load, QueueFullError
 from phylopower_store.database import Database, GoneError
-from phylopower_store.tables import AnalysisRow, DatasetRow, FileRow, User
+from phylopower_store.tables import COMPILING, AnalysisRow, DatasetRow, FileRow, User
 
 _PATH_KEYS = ("tree", "traits")
 _SLOW_TO_PLAN = 600  # estimated CPU seconds, past which even listing the tasks takes a while
+_COMPILING = "Compiling the code for this sort of analysis, which is done only once"
 _OWN = ("id", "name", "kind", "status", "verdict", "error", "error_field", "share")
 _TIMES = ("created", "started", "finished")
 
@@ -43,14 +44,18 @@ class Submission(Schema):
 def view(row: AnalysisRow, *, preview: bool = True) -> AnalysisView:
     pace = row.recent_wall / row.recent_work if row.recent_work > 0 else 1.0
     left = max(0.0, row.seconds - row.seconds_done)
-    label = {"queued": "Waiting for a worker", "running": row.label or "Starting"}
+    is_compiling = row.label.startswith(COMPILING)
+    running = _COMPILING if is_compiling else row.label or "Starting"
+    label = {"queued": "Waiting for a worker", "running": running}
     return AnalysisView(
         **{key: getattr(row, key) for key in (*_OWN, *_TIMES)},
         dataset=row.dataset_id,
         spec=_resubmittable(row),
         label=label.get(row.status, ""),
         progress=1 if row.status == "done" else min(0.99, row.seconds_done / (row.seconds or 1)),
-        seconds_left=round(left * pace, 1) if row.status == "running" else None,
+        seconds_left=round(left * pace, 1)
+        if row.status == "running" and not is_compiling
+        else None,
         preview=row.preview if preview else [],
     )
 

@@ -93,7 +93,7 @@ class AnalysisView(Schema):
     progress: float
     """From 0 to 1."""
     seconds_left: float | None
-    """An estimate from the recent pace, while it runs."""
+    """An estimate from the recent pace, while it runs and is not compiling."""
     preview: list[Block]
     """Partial results, as blocks of a report."""
     verdict: str | None
