@@ -123,7 +123,9 @@ def _gather(spec: dict[str, Any], folder: Path) -> tuple[dict[str, Any], Inputs]
     with located(None, "tree"):
         tree = tree_source(given["tree"], folder) if "tree" in given else None
     with located(None, "traits"):
-        traits = table_source(given["traits"], folder, "traits") if "traits" in given else None
+        traits = None
+        if "traits" in given:
+            traits = table_source(given["traits"], folder, "traits", spec.get("decimal"))
     sources = {"tree": tree, "traits": traits}
     names = {key: _name(given[key], source) for key, source in sources.items() if source}
     return named(spec) | names, Inputs(tree, traits, tables)

@@ -14,7 +14,7 @@ from phylopower.schema import Record, Schema
 from phylopower.trees.tree import Ultrametric
 
 # Raise this whenever the same bytes would be read differently: a stored account is then stale.
-READER_VERSION = 3
+READER_VERSION = 4
 
 Level = Literal["info", "change", "warning", "blocking"]
 Role = Literal["measurement", "character", "id", "standard_error"]

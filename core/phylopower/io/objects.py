@@ -15,10 +15,12 @@ from phylopower.io.trees.newick import write_newick
 from phylopower.io.trees.read_tree import from_dendropy
 from phylopower.trees.tree import Tree
 
+_GAPS = ("None", "nan", "<NA>", "NaT")  # as Python, NumPy and pandas print them
 
-def _library(value: object) -> set[str]:
-    """Where an object's classes come from, which is known without importing anything."""
-    return {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+
+def _is_pandas(value: object) -> bool:
+    """Judged by the object's classes, since pandas may not be installed."""
+    return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(value).__mro__)
 
 
 def is_path(value: object) -> bool:
@@ -29,16 +31,24 @@ def is_path(value: object) -> bool:
     return not (is_newick or "\n" in value)
 
 
-def tree_source(value: Any, folder: Path) -> Source:
-    """From a path, a file's text, a tree of ours or DendroPy's, or a list of trees."""
+def _file_source(value: Any, folder: Path, name: str) -> Source | None:
+    """From a path, an open file or a file's content. None for any other object."""
     if is_path(value):
-        return Source.read(folder / Path(value).expanduser())
+        # Path.expanduser fails on a name that only starts with ~, such as Excel's ~$traits.xlsx.
+        return Source.read(folder / os.path.expanduser(value))
     if isinstance(value, Source):
         return value
-    value = value.read() if isinstance(value, io.IOBase) else value
-    if isinstance(value, bytes):
-        return Source("tree", value)
-    one = isinstance(value, str) or hasattr(value, "seed_node") or not isinstance(value, Iterable)
+    content = value.read() if isinstance(value, io.IOBase) else value
+    if isinstance(content, str | bytes):
+        return Source(name, content.encode() if isinstance(content, str) else content)
+    return None
+
+
+def tree_source(value: Any, folder: Path) -> Source:
+    """From a path, a file's text, a tree of ours or DendroPy's, or a list of trees."""
+    if source := _file_source(value, folder, "tree"):
+        return source
+    one = hasattr(value, "seed_node") or not isinstance(value, Iterable)
     return Source("tree", "\n".join(map(_newick, [value] if one else value)).encode())
 
 
@@ -56,16 +66,14 @@ def _newick(tree: Any) -> str:
     return mark + write_newick(from_dendropy(tree))
 
 
-def table_source(value: Any, folder: Path, name: str) -> Source:
-    """From a path, a file's text, a data frame or series, or a dict by species or by column."""
-    if is_path(value):
-        return Source.read(folder / Path(value).expanduser())
-    if isinstance(value, Source):
-        return value
-    value = value.read() if isinstance(value, io.IOBase) else value
-    if isinstance(value, str | bytes):
-        return Source(name, value.encode() if isinstance(value, str) else value)
-    if "pandas" in _library(value):
+def table_source(value: Any, folder: Path, name: str, decimal: str | None = None) -> Source:
+    """From a path, a file's text, a data frame or series, or a dict by species or by column.
+
+    `decimal` is the mark by which the table will be read, and so the one that its floats get.
+    """
+    if source := _file_source(value, folder, name):
+        return source
+    if _is_pandas(value):
         rows = _frame_rows(value.to_frame(value.name or "value") if value.ndim == 1 else value)
     elif isinstance(value, Mapping) and value:
         rows = _mapping_rows(value)
@@ -77,16 +85,23 @@ def table_source(value: Any, folder: Path, name: str) -> Source:
             f"dicts, not this {type(value).__name__}."
         )
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([map(_cell, row) for row in rows])
+    cells = ([_cell(value, decimal) for value in row] for row in rows)
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(cells)
     return Source(name, text.getvalue().encode("utf-8-sig"), header_row=1)
 
 
-def _cell(value: Any) -> str:
-    return "" if value is None else str(value)
+def _cell(value: Any, decimal: str | None) -> str:
+    """A gap becomes an empty cell, which is missing whatever 'missing_values' lists."""
+    text = str(value)
+    if not isinstance(value, str) and text in _GAPS:
+        return ""
+    if decimal == "," and isinstance(value, float | np.floating):
+        return text.removesuffix(".0").replace(".", ",")
+    return text
 
 
 def _frame_rows(frame: Any) -> list[Sequence[Any]]:
-    cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    cells = frame.astype(object).to_numpy().tolist()
     if frame.index.name is None and type(frame.index).__name__ == "RangeIndex":
         return [list(frame.columns), *cells]
     levels = frame.index.nlevels

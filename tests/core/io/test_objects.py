@@ -71,6 +71,21 @@ def test_a_frame_keeps_every_digit_its_gaps_and_its_numbered_columns():
     assert found.continuous(found.tree, "7").values.tolist() == [1 / 3, 1e-30]
 
 
+def test_a_decimal_comma_applies_to_a_frames_text_and_leaves_its_floats_alone():
+    columns = {"stored": [1.234, 2.5, 3.0, 1.5e-30], "typed": ["0,5", "1.234", "2,5", "3"]}
+    found = data(traits=pd.DataFrame(columns, index=NAMES), decimal=",")
+    assert found.continuous(found.tree, "stored").values.tolist() == columns["stored"]
+    assert found.continuous(found.tree, "typed").values.tolist() == [0.5, 1234, 2.5, 3]
+
+
+@pytest.mark.parametrize("form", [dict, pd.DataFrame])
+@pytest.mark.parametrize("gap", [None, np.nan, np.float32("nan"), pd.NA, pd.NaT])
+def test_a_gap_is_no_state_whatever_is_listed_as_missing(form, gap):
+    table = form({"species": NAMES, "care": ["None", gap, "both", "both"]})
+    found = data(traits=table, missing_values=["x"])
+    assert found.cells(found.tree, "care") == ["None", None, "both", "both"]
+
+
 def test_a_further_table_may_be_an_object():
     spec, found = load({"kind": "toy", "tree": APES, "extras": [{"file": FRAME}]})
     assert found.labels(found.tree, "mass", spec.extras[0].file)[-1] == "0.5"
@@ -81,6 +96,7 @@ def test_a_further_table_may_be_an_object():
     [
         ({"tree": 5}, "A tree is a path"),
         ({"tree": "absent.nwk"}, "Cannot read 'absent.nwk'"),
+        ({"traits": "~$traits.xlsx"}, r"Cannot read '~\$traits.xlsx'"),
         ({"tree": "a\0"}, "no file can have that name"),
         ({"traits": np.zeros(4)}, "A table is a path"),
         ({"traits": {"name": NAMES, "x": [1]}}, "lists of one length"),

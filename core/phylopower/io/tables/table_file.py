@@ -34,7 +34,7 @@ def read_grids(
         _check_size(start, chunks, limits)
     content = source.unpacked(limits)
     if content.startswith(WORKBOOK_STARTS):
-        grids = _sheets(content, limits)
+        grids = _sheets(content, options.decimal or ".", limits)
     elif is_nexus(text := decode(content, options.encoding)):
         from phylopower.io.tables.nexus_matrix import nexus_matrices  # which loads DendroPy
 
@@ -76,7 +76,7 @@ def _check_size(start: bytes, chunks: Iterable[bytes], limits: Limits) -> None:
         limits.check_cells(lines + max(cells.values()))
 
 
-def _sheets(content: bytes, limits: Limits) -> list[Grid]:
+def _sheets(content: bytes, decimal: str, limits: Limits) -> list[Grid]:
     """A grid for each sheet of a workbook."""
     unreadable = InputError(
         "The file is cut off, locked by a password, or not a workbook. Unpack a zip archive first."
@@ -88,7 +88,7 @@ def _sheets(content: bytes, limits: Limits) -> list[Grid]:
             raise unreadable from None
         limits.check_bytes(sum(part.file_size for part in parts), " once unpacked")
     memory = 2**28 + 2 * limits.upload_bytes
-    command = [sys.executable, "-P", workbook.__file__, str(memory)]
+    command = [sys.executable, "-P", workbook.__file__, str(memory), decimal]
     done = subprocess.run(
         command, input=content, capture_output=True, env=os.environ | {"RUST_BACKTRACE": "0"}
     )

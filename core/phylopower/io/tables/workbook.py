@@ -1,8 +1,10 @@
 """A program that turns the workbook on its standard input into lines of JSON.
 
-It runs apart and under caps because the reader takes memory for a sheet's whole rectangle, however
-few cells are filled, and ends the process when there is none. It imports nothing of ours, to start
-quickly. A line is a sheet's name and its first column's number, or a row's number and cells.
+Calamine takes memory for a sheet's whole rectangle, however few cells are filled, and ends the
+process when memory runs out. So this runs as a process of its own, with limits on memory and time.
+It imports nothing of ours, to start quickly.
+
+Each line holds either a sheet's name and its first column's number, or a row's number and cells.
 """
 
 import contextlib
@@ -25,15 +27,16 @@ def _cap(memory: int) -> None:
                 resource.setrlimit(kind, (most, most))
 
 
-def _text(cell: object) -> str:
+def _text(cell: object, decimal: str) -> str:
+    """A stored number gets the mark by which it will be read, or 1.234 could become 1234."""
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return repr(cell).removesuffix(".0").replace(".", decimal)
     if isinstance(cell, bool):
         return str(cell).upper()
     return str(getattr(cell, "value", cell))  # an error's value is its text, such as #N/A
 
 
-def main(memory: int) -> None:
+def main(memory: int, decimal: str) -> None:
     import python_calamine as calamine
 
     content = io.BytesIO(sys.stdin.buffer.read())
@@ -48,7 +51,7 @@ def main(memory: int) -> None:
                 rows: list[Any] = sheet.to_python(preserve_errors=True)
                 for number, row in enumerate(rows, top + 1):
                     if any(cell != "" for cell in row):
-                        print(json.dumps([number, list(map(_text, row))]))
+                        print(json.dumps([number, [_text(cell, decimal) for cell in row]]))
     except calamine.CalamineError as error:
         sys.exit(TOO_LARGE if "limit exceeded" in str(error) else UNREADABLE)
     except MemoryError:
@@ -56,4 +59,4 @@ def main(memory: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(int(sys.argv[1]), sys.argv[2])

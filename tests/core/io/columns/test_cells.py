@@ -1,7 +1,7 @@
 import pytest
 
 from phylopower import InputError
-from tests.core.io.given import APES, dataset
+from tests.core.io.given import APES, dataset, values, workbook
 from tests.core.io.one_table import column_of, star
 
 
@@ -32,6 +32,12 @@ def test_an_unknown_unit_must_be_the_same_throughout():
 def test_mixed_units_are_refused_with_both_cells(odd):
     with pytest.raises(InputError, match=rf"'47.9g' .* row 2 .* and '{odd}' .* row 4 .* same unit"):
         column_of(["47.9g", "12g", odd, "8g"])
+
+
+def test_a_decimal_comma_applies_to_a_workbooks_text_and_leaves_its_numbers_alone():
+    names = ["Homo_sapiens", "Pan_paniscus", "Gorilla_gorilla", "Pongo_abelii"]
+    book = workbook(S=[["name", "mass"], *zip(names, [1.234, "2,5", 62.5, "1.234"], strict=True)])
+    assert values(book, decimal=",") == [1.234, 2.5, 62.5, 1234]
 
 
 def test_standard_errors_must_have_the_traits_unit():
