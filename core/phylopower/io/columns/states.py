@@ -11,6 +11,7 @@ from phylopower.io.tables.cells import MISSING, STATE_SET, missing_set
 
 _BRACKETED = re.compile(r"[({\[](.+)[)}\]]")
 _JOIN = re.compile(r"[&/|+]| or | and ")
+_JOIN_BESIDE_PLUS = re.compile(r"[&/|]| or | and ")  # where + is a state, as in +/-
 _JOIN_IN_BRACKETS = re.compile(r"[&/|+,;]+")
 _LISTED_DIGITS = re.compile(r"[0-9](?:(?: ?; ?|, | )[0-9])+")  # 0,1 could be a decimal
 _NUMBERED = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
@@ -63,8 +64,10 @@ def _parts(key: str) -> list[str]:
         return parts if len(parts) > 1 else list(inside[1])
     if _LISTED_DIGITS.fullmatch(key):
         return list(filter(str.isdecimal, key))
-    parts = [part.strip() for part in _JOIN.split(key)]
-    return parts if all(parts) else [key]
+    for join in (_JOIN, _JOIN_BESIDE_PLUS):
+        if all(parts := [part.strip() for part in join.split(key)]):
+            return parts
+    return [key]
 
 
 def _is_uncertain(cell: str, parts: Sequence[str], known: Collection[str]) -> bool:

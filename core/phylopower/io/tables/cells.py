@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "?", ".", "-", "--", "–", "—"}
@@ -27,7 +27,14 @@ _NUMBER = {decimal: _pattern(decimal, grouping) for decimal, grouping in OTHER_M
 
 
 def normalized(cell: str) -> str:
-    return cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
+    """A cell with plain digits, spaces and minus signs, as far as that keeps its meaning."""
+    if cell.isascii():
+        return cell
+    # A raised digit is a power or a footnote, so 10³ is not 103. In a unit, mm² is mm2.
+    number = takewhile(lambda sign: not sign.isalpha(), cell)
+    if any(unicodedata.category(sign) == "No" for sign in number):
+        return cell
+    return unicodedata.normalize("NFKC", cell).replace("−", "-")
 
 
 def decimal_marks(cell: str) -> str:

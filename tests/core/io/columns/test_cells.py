@@ -40,6 +40,12 @@ def test_a_decimal_comma_applies_to_a_workbooks_text_and_leaves_its_numbers_alon
     assert values(book, decimal=",") == [1.234, 2.5, 62.5, 1234]
 
 
+@pytest.mark.parametrize("marked", ["12.5²", "10³", "¹5", "5₂", "7①", "12² g"])
+def test_a_power_or_a_footnote_mark_is_no_further_digit(marked):
+    with pytest.raises(InputError, match=f"'{marked}' in column 'x', row 3 .* not a usable number"):
+        column_of(["1.5", marked, "2.5", "4", "8"])
+
+
 def test_standard_errors_must_have_the_traits_unit():
     data = star(x=["1kg", "2kg", "4kg"], se=["10g", "20g", "30g"])
     with pytest.raises(InputError, match="are in 'g'"):
@@ -60,6 +66,11 @@ def test_several_states_in_a_cell_are_unknown(both):
     found = data.binary(data.tree, None)
     assert found.states.tolist() == [0, -1, 1, -1, 1, 0]
     assert f"'{both}' (2 cells)" in found.use.notes[0].text
+
+
+def test_plus_or_minus_is_an_uncertain_state():
+    data = star(s=["+", "-", "+/-", "+"])
+    assert data.binary(data.tree, "s").states.tolist() == [1, 0, -1, 1]
 
 
 def test_several_states_make_no_regime_but_a_state_may_hold_a_slash():
