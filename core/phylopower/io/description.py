@@ -42,7 +42,7 @@ def tree_account(file: TreeFile, read: ReadTree, reading: Reading) -> Account:
 
 def as_inspected(account: Account, file: TreeFile) -> Account:
     """`inspect` gives the figures of the file's first tree, unless options choose another."""
-    if not file.runs:
+    if not file.has_default_burn_in:
         return account
     text = (
         "The height and length above are those of tree 1, the sampler's starting tree. An analysis "
@@ -72,14 +72,15 @@ def _figures(tree: Tree) -> dict[str, Any]:
 def _tree_choice_notes(file: TreeFile, reading: Reading) -> Iterator[Note]:
     kept, holds = file.kept, f"The file holds {len(file):,} trees"
     first = f"An analysis of one tree uses tree {kept[0] + 1:,}, which is described here"
+    runs = len(file.run_starts)
     if len(file) > 1 and reading.tree_number is not None:
         yield note("info", "trees", f"{holds}. Tree {kept[0] + 1:,} is used.", "tree_number")
-    elif file.runs:
-        runs = f" of each of its {file.runs:,} runs" if file.runs > 1 else ""
+    elif file.has_default_burn_in:
+        of_each = f" of each of its {runs:,} runs" if runs > 1 else ""
         thinned = " after thinning" if reading.thin else ""
         text = (
             f"{holds}, and is a sampler's raw output, which starts from an arbitrary tree. The "
-            f"first {DEFAULT_BURN_IN:.0%}{runs} ({counted(file.burn_in, 'tree')}) are left out as "
+            f"first {DEFAULT_BURN_IN:.0%}{of_each} ({counted(file.burn_in, 'tree')}) are left out as "
             f"burn-in, which leaves {len(kept):,}{thinned}. Set 'burn_in' to leave out another "
             "share, or to 0 to keep all."
         )
@@ -94,6 +95,16 @@ def _tree_choice_notes(file: TreeFile, reading: Reading) -> Iterator[Note]:
             "and still include its burn-in, set 'burn_in'."
         )
         yield note("warning", "trees", text, "tree_number")
+    if runs > 1 and reading.burn_in and reading.burn_in < 1:
+        text = f"The file joins {runs:,} runs of a sampler, and each loses its own burn-in."
+        yield note("info", "joined_runs", text, "burn_in")
+    elif runs > 1 and reading.burn_in and file.burn_in <= file.run_starts[-1]:
+        text = (
+            f"The file joins {runs:,} runs of a sampler, but a number of trees is left out only at "
+            "the start of the file, so a later run keeps its burn-in. Give 'burn_in' as a "
+            "fraction, such as 0.25, which is taken from each run."
+        )
+        yield note("warning", "joined_runs", text, "burn_in")
     if file.unfinished:
         text = (
             "The file stops after a whole tree, with no END. If its run has finished, then it is "

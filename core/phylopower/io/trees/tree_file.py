@@ -45,8 +45,9 @@ class TreeFile:
             if len(found) > most:
                 limits.check_trees(len(found))
             names, self._readers = [name for name, _ in found], [read for _, read in found]
-            self.kept, self.burn_in, self.runs = select(names, self._tree, reading)
+            self.kept, self.burn_in, self.run_starts = select(names, self._tree, reading)
             limits.check_trees(len(self.kept))
+        self.has_default_burn_in = reading.burn_in is None and bool(self.run_starts)
 
     def __len__(self) -> int:
         return len(self._readers)

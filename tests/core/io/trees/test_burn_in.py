@@ -94,6 +94,17 @@ def test_each_run_of_a_joined_file_loses_its_own_start():
     ]
 
 
+@pytest.mark.parametrize(
+    ("burn_in", "expected", "level"),
+    [(0.5, [3, 4, 7, 8], "info"), (2, [3, 4, 5, 6, 7, 8], "warning"), (6, [7, 8], None)],
+)
+def test_a_fraction_is_taken_from_each_run_and_a_number_from_the_file(burn_in, expected, level):
+    joined = nexus(f"gen.{n}00" for n in [*range(4), *range(4)])
+    assert heights(joined, burn_in=burn_in) == expected
+    said = notes(dataset(joined, burn_in=burn_in)).get("joined_runs")
+    assert (said and said.level) == level
+
+
 def test_a_lone_tree_is_kept_whatever_its_name():
     assert heights(nexus(["STATE_0"])) == [1]
 
