@@ -10,7 +10,9 @@ MISSING = "–"
 def number(value: float | None, digits: int = 4) -> str:
     if value is None:
         return MISSING
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
+    if 10**digits - 0.5 <= abs(value) < 1e9:  # or 9999.7 would be written 1e+04
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"  # adding 0 turns -0 into 0
 
 
 def rough(value: float | None) -> str:
@@ -31,7 +33,7 @@ def decimals(value: float | None, places: int = 2) -> str:
 
 
 def percent(value: float | None) -> str:
-    return MISSING if value is None else f"{100 * value:.1f}%"
+    return MISSING if value is None else f"{decimals(100 * value, 1)}%"
 
 
 def interval(estimate: Estimate, show: Callable[[float | None], str] = number) -> str:
@@ -54,4 +56,4 @@ def counted(count: int, one: str, many: str | None = None) -> str:
 
 
 def megabytes(size: int) -> str:
-    return f"{size / 2**20:,.4g} MB" if size >= 2**20 else f"{size:,} bytes"
+    return f"{number(size / 2**20)} MB" if size >= 2**20 else f"{size:,} bytes"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from phylopower.montecarlo.test import DecisionRule, MonteCarloTest, PowerPoint
 from phylopower.report import figures
 from phylopower.report.document import Block, Figure, warning
-from phylopower.report.numbers import interval, p_number, percent
+from phylopower.report.numbers import counted, interval, p_number, percent
 
 
 def verdict_sentence(
@@ -36,7 +36,7 @@ def cautions(rule: DecisionRule, test: MonteCarloTest, failed: int) -> list[str]
     """What could make the verdict other than it seems."""
     other_seeds = (
         f"The p-value's Monte Carlo interval ({interval(test.p_value, p_number)}) includes the "
-        "level, so another seed could change the verdict. Add replicates."
+        f"test's level ({rule.level:g}), so another seed could change the verdict. Add replicates."
     )
     return [other_seeds] * rule.is_close(test.p_value) + [_left_out(failed)] * bool(failed)
 
@@ -46,7 +46,8 @@ def failures(count: int) -> list[Block]:
 
 
 def _left_out(count: int) -> str:
-    return f"{count:,} replicates are left out, because a simulation or a fit failed on them."
+    subject = counted(count, "replicate is", "replicates are")
+    return f"{subject} left out, because a simulation or a fit failed."
 
 
 def power_figure(
