@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 from phylopower.errors import InputError, listing, located
 from phylopower.io.account import Account, Column, Use
-from phylopower.io.columns import characters, predictors, traits
+from phylopower.io.columns import categories, characters, predictors, traits
+from phylopower.io.columns.categories import Binary
 from phylopower.io.columns.contents import Columns
 from phylopower.io.columns.long_tables import LongTable
-from phylopower.io.columns.notes import left_out_note, table_wide_notes
-from phylopower.io.columns.traits import Binary, Matched, Trait
-from phylopower.io.description import table_notes
+from phylopower.io.columns.notes import column_notes, left_out_note
+from phylopower.io.columns.traits import Matched, Trait
+from phylopower.io.description import other_table_notes
 from phylopower.io.files import Files
 from phylopower.io.limits import Limits
 from phylopower.io.names.spelling import fold
@@ -39,7 +40,7 @@ class Dataset:
         self._long_tables: dict[Columns, LongTable] = {}
 
     def anew(self) -> "Dataset":
-        """For another analysis: it shares all parsing, past and future, but no record of use."""
+        """A copy for another analysis. It shares the parsed files, but starts a new account."""
         fresh = copy.copy(self)
         fresh._labelled, fresh._predictors, fresh._left_out = {}, {}, []
         return fresh
@@ -93,7 +94,7 @@ class Dataset:
             return _only(columns.table, names, "of numbers")
 
     def titles(self) -> list[str]:
-        """Of all the trait table's columns."""
+        """The titles of all the trait table's columns."""
         return self._files.traits.table.titles
 
     def title_of(self, column: str) -> str:
@@ -149,7 +150,7 @@ class Dataset:
         return [each.name for each in columns if each.role == "character" and each.states]
 
     def default_characters(self) -> list[str]:
-        """For an analysis that names none. The account lists numbers that could be states too."""
+        """The characters, if no trait is named. The account lists other possible ones."""
         numbers = (each for each in self.number_columns() if each.role == "measurement")
         self._left_out = [
             each for each in numbers if each.states and all(map(str.isdecimal, each.states))
@@ -170,17 +171,17 @@ class Dataset:
                 found = (each for each in columns.described if each.role == "character")
                 paired = [each.name for each in found if len(each.states) == 2]
                 column = _only(columns.table, paired, "with two states")
-            return traits.binary(columns, tree, self._one_variable(columns, column))
+            return categories.binary(columns, tree, self._one_variable(columns, column))
 
     def labels(self, tree: Tree, column: str, file: str | None = None) -> list[str | None]:
         """A column of the trait table or another, by node, matched on tip and inner labels."""
         with self._using(None, file) as columns:
-            labels, use = traits.labels(columns, tree, self._one_variable(columns, column))
+            labels, use = categories.labels(columns, tree, self._one_variable(columns, column))
         self._labelled.setdefault((file, column), use)
         return labels
 
     def uncertain_tips(self, tree: Tree, column: str, file: str | None) -> dict[int, set[str]]:
-        """For a reader of `labels` that can use a cell with several states, which those lack."""
+        """The possible states of each tip whose cell gives several, where `labels` gave None."""
         use = self._labelled[file, column]
         use.notes = [each for each in use.notes if each.topic != "uncertain_states"]
         with self._using(None, file) as columns:
@@ -197,13 +198,15 @@ class Dataset:
         for use in uses:
             distinct.setdefault((use.file, use.column, use.tips), use)
         others = dict.fromkeys(file for file, _ in self._labelled if file is not None)
-        notes = [each for file in others for each in table_notes(self._files.columns(file).table)]
+        notes = [
+            each for file in others for each in other_table_notes(self._files.columns(file).table)
+        ]
         account = self._files.account
         notes = account.notes + notes + predictors.lacking_notes(predicting, list(matches))
         if self._left_out and matches:
             notes.append(left_out_note(self._left_out))
         if self.inputs.traits is not None and not uses:
-            notes += table_wide_notes(self._long_table(self._files.traits))
+            notes += column_notes(self._long_table(self._files.traits))
             if any(each.topic == "long_table" for each in notes):  # averaging is then no remedy
                 notes = [each for each in notes if each.topic != "repeated_rows"]
         update = {"used": list(distinct.values()), "notes": notes}
@@ -211,7 +214,7 @@ class Dataset:
 
     @contextmanager
     def _using(self, key: str | None, file: str | None = None) -> Iterator[Columns]:
-        """A table that leaves no question open. Errors get its name, and the spec key `key`."""
+        """A table, unless a note blocks its use. Errors get its name, and the spec key `key`."""
         columns = self._files.columns(file)
         with located(columns.table.file, key):
             for doubt in columns.table.notes:

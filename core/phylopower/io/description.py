@@ -80,8 +80,8 @@ def _tree_choice_notes(file: TreeFile, reading: Reading) -> Iterator[Note]:
         thinned = " after thinning" if reading.thin else ""
         text = (
             f"{holds}, and is a sampler's raw output, which starts from an arbitrary tree. The "
-            f"first {DEFAULT_BURN_IN:.0%}{of_each} ({counted(file.burn_in, 'tree')}) are left out as "
-            f"burn-in, which leaves {len(kept):,}{thinned}. Set 'burn_in' to leave out another "
+            f"first {DEFAULT_BURN_IN:.0%}{of_each} ({counted(file.burn_in, 'tree')}) are left out "
+            f"as burn-in, which leaves {len(kept):,}{thinned}. Set 'burn_in' to leave out another "
             "share, or to 0 to keep all."
         )
         yield note("change", "burn_in", text, "burn_in")
@@ -187,7 +187,7 @@ def _row_notes(table: Table) -> Iterator[Note]:
         yield note("change", "synonyms", text, "synonyms")
 
 
-def table_notes(table: Table) -> list[Note]:
+def other_table_notes(table: Table) -> list[Note]:
     """What became of the rows of a table other than the trait table."""
     notes = list(_row_notes(table))
     if unmatched := _unmatched(table):

@@ -44,13 +44,11 @@ class Files:
         if file is None:
             return self.traits
         if file not in self._tables:
-            nodes = self._name_index(self.trees.first.tree.labels)
-            source, options = self._other(file)
-            with located(source.name):
-                self._tables[file] = Columns(Table(source, options, nodes, self.limits))
+            self._tables[file] = Columns(self.table_of(file, ()))
         return self._tables[file]
 
     def table_of(self, file: str, groups: Sequence[str]) -> Table:
+        """Another table, whose rows may name tips, inner nodes or these groups of species."""
         names = self._name_index([*self.trees.first.tree.labels, *groups])
         source, options = self._other(file)
         with located(source.name):

@@ -7,7 +7,10 @@ Value = TypeVar("Value")
 
 
 class lazy(Generic[Value]):
-    """Python 3.11's `cached_property` locks the whole class, so one long read would stall all."""
+    """Like `cached_property`, which in Python 3.11 takes one lock for all instances of a class.
+
+    With that lock, one thread's long read would stall the reads of all the others.
+    """
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self.compute, self.__doc__ = compute, compute.__doc__

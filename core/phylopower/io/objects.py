@@ -35,7 +35,7 @@ def _file_source(value: Any, folder: Path, name: str) -> Source | None:
     """From a path, an open file or a file's content. None for any other object."""
     if is_path(value):
         # Path.expanduser fails on a name that only starts with ~, such as Excel's ~$traits.xlsx.
-        return Source.read(folder / os.path.expanduser(value))
+        return Source.read(folder / os.path.expanduser(value))  # noqa: PTH111
     if isinstance(value, Source):
         return value
     content = value.read() if isinstance(value, io.IOBase) else value

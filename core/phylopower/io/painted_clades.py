@@ -11,14 +11,14 @@ from phylopower.io.names.lookup import find_nodes, nodes_by_key
 from phylopower.io.names.spelling import fold
 from phylopower.io.trees.newick import parse_newick, write_newick
 from phylopower.numerics.arrays import Ints
-from phylopower.trees.paint import Stroke
+from phylopower.trees.paint import CladeRegime
 from phylopower.trees.painting_spec import PaintedClade, PaintingSpec
 from phylopower.trees.reshape import prune
 from phylopower.trees.tree import Tree
 
 
 class FoundClades(NamedTuple):
-    strokes: list[Stroke]  # one for each clade; it paints nothing if the clade is not found
+    clades: list[CladeRegime]  # one that is not found paints nothing
     lost: list[str]  # a sentence for each clade whose tips are there, but are no longer that clade
 
 
@@ -28,26 +28,23 @@ def find_clades(spec: PaintingSpec, tree: Tree, data: Dataset) -> FoundClades:
     if spec.painted_on is not None:
         with located("The tree in 'painted_on'", "painted_on"):
             original = _parsed(spec.painted_on)
-            strokes = _strokes(clades, original)
+            placed = _at_nodes(clades, original)
     else:
         original = _with_named_tips(clades, tree, data)
-        strokes = _strokes(clades, original)
+        placed = _at_nodes(clades, original)
     if original is tree:
-        return FoundClades(strokes, [])
-    return _in_other_tree(strokes, original, tree, data.reading.drop_tips or [])
+        return FoundClades(placed, [])
+    return _in_other_tree(placed, original, tree, data.reading.drop_tips or [])
 
 
 def pinned(spec: PaintingSpec, data: Dataset) -> str | None:
-    """The `painted_on` that ties clades to what they are now. None if they name inner nodes."""
+    """The present tree's topology, as a painting's `painted_on`. None if it names inner nodes."""
     clades = spec.clades or []
     tree = _with_named_tips(clades, data.tree, data)
     if not tree.is_tip[find_nodes(tree, _names(clades))].all():
         return None
-    tree = prune(tree)
-    labels = tuple(
-        label if tip else "" for label, tip in zip(tree.labels, tree.is_tip, strict=True)
-    )
-    return write_newick(Tree(tree.parent, np.full(tree.n_nodes, np.nan), labels))
+    tree = prune(tree).without_inner_labels()
+    return write_newick(Tree(tree.parent, np.full(tree.n_nodes, np.nan), tree.labels))
 
 
 _parsed = lru_cache(maxsize=4)(parse_newick)  # every tree of a posterior sample asks for it
@@ -58,22 +55,23 @@ def _names(clades: list[PaintedClade]) -> list[str]:
 
 
 def _with_named_tips(clades: list[PaintedClade], tree: Tree, data: Dataset) -> Tree:
-    """A tip that is dropped still marks its clade."""
+    """The tree before 'drop_tips', if a clade is named by a tip that was dropped."""
     if data.reading.drop_tips and set(map(fold, _names(clades))) - nodes_by_key(tree).keys():
         return data.trees.before_dropping(tree)
     return tree
 
 
-def _strokes(clades: list[PaintedClade], tree: Tree) -> list[Stroke]:
+def _at_nodes(clades: list[PaintedClade], tree: Tree) -> list[CladeRegime]:
     nodes = iter(find_nodes(tree, _names(clades)))
+    tops = [tree.common_ancestor([next(nodes) for _ in clade.tips]) for clade in clades]
     return [
-        Stroke(tree.common_ancestor([next(nodes) for _ in c.tips]), c.regime, c.stem, c.descendants)
-        for c in clades
+        CladeRegime(top, clade.regime, clade.stem, clade.descendants)
+        for top, clade in zip(tops, clades, strict=True)
     ]
 
 
 def _in_other_tree(
-    strokes: list[Stroke], original: Tree, tree: Tree, dropped: list[str]
+    placed: list[CladeRegime], original: Tree, tree: Tree, dropped: list[str]
 ) -> FoundClades:
     """A clade is found if, among the tips that both trees have, it holds the same ones."""
     tips = dict(zip(map(fold, tree.tip_names), tree.tips.tolist(), strict=True))
@@ -93,9 +91,9 @@ def _in_other_tree(
     doubtful = (original.count_in_clades(gone) > 0) & (shared_below[0] < tree.n_tips)
 
     found = FoundClades([], [])
-    for node, regime, stem, descendants in strokes:
+    for node, regime, stem, descendants in placed:
         inside = node + np.flatnonzero(place[node : node + original.clade_size[node]] >= 0)
-        stroke, fault = Stroke(0, regime, stem=False, descendants=False), None
+        clade_regime, fault = CladeRegime(0, regime, stem=False, descendants=False), None
         top = tree.common_ancestor(place[inside]) if len(inside) else None
         if top is not None and shared_below[top] > len(inside):
             others = np.setdiff1d(_tips_below(tree, top), place[inside])
@@ -112,11 +110,11 @@ def _in_other_tree(
                 "and has new tips that may belong to the clade"
             )
         elif top is not None and original.common_ancestor(inside) == node:
-            stroke = Stroke(top, regime, stem, descendants)
+            clade_regime = CladeRegime(top, regime, stem, descendants)
         elif top is not None and descendants:
             # The stem has joined a branch within the clade, and takes that branch's regime.
-            stroke = Stroke(top, regime)
-        found.strokes.append(stroke)
+            clade_regime = CladeRegime(top, regime)
+        found.clades.append(clade_regime)
         if fault:
             members = _listed(original, _tips_below(original, node))
             found.lost.append(f"The clade painted '{regime}' ({members}) {fault}.")

@@ -49,8 +49,8 @@ def paint_what_is_left(spec: PaintingSpec, tree: Tree, data: Dataset) -> Painted
         return _from_column(spec.column, tree, data.labels(tree, spec.column, spec.file))
     if spec.clades is not None:
         _check_count({clade.regime for clade in spec.clades}, "The clades")
-        strokes, lost = find_clades(spec, tree, data)
-        return Painted(by_clade(tree, strokes, spec.background), lost=tuple(lost))
+        clades, lost = find_clades(spec, tree, data)
+        return Painted(by_clade(tree, clades, spec.background), lost=tuple(lost))
     if tree.painting is None:
         raise InputError("The tree carries no regimes: 'simmap' needs a SIMMAP tree.", "simmap")
     _check_count(set(tree.painting.names), "The tree's branches")

@@ -12,8 +12,8 @@ import charset_normalizer
 from phylopower.errors import InputError, located
 from phylopower.io.limits import Limits
 
-# Trees and tables hold too little prose to tell code pages apart: with more candidates, a threshold
-# on how odd the text may look, or a look at more than its start, even valid UTF-8 is misjudged.
+# Trees and tables hold too little prose to tell code pages apart. So the detector gets only these
+# candidates and the file's first bytes. Given more freedom, it misjudges even valid UTF-8.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 _JUDGED_BYTES = 16
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -52,7 +52,7 @@ def _besides(challenge: Challenge) -> list[str]:
 
 
 def explained(test: Challenged, null: str, alternative: str, has_se: bool = False) -> str:
-    """What explains a rejection, and what to do. The verdict "explained otherwise" reads so."""
+    """The sentence for the verdict "explained otherwise": the cause, and what to do next."""
     challenge = test.explanation
     assert challenge is not None
     p = ", ".join([f"p = {p_number(challenge.p_value.estimate)}", *_besides(challenge)])
@@ -145,7 +145,10 @@ def challenge_summary(test: Challenged) -> list[str]:
 
 
 def _other_causes(test: Challenged, failed: list[Challenge]) -> list[Challenge]:
-    """Once error explains a result, that a challenge with error fails too shows nothing more."""
+    """The failed challenges that the verdict does not name.
+
+    If measurement error alone explains the result, those that also allow for error add nothing.
+    """
     error = _failed_error(test)
     if error is None:
         return failed[1:]

@@ -35,13 +35,13 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def repeat(index: int) -> int:
+def dash_index(index: int) -> int:
     """Which of `DASHES` tells a series from an earlier one of the same colour."""
     return index // len(COLOURS) % len(DASHES)
 
 
 def pen(index: int) -> dict[str, str]:
-    return {"color": colour(index), "dash": DASHES[repeat(index)]}
+    return {"color": colour(index), "dash": DASHES[dash_index(index)]}
 
 
 def scatter(mode: str, x: Iterable[Any], y: Iterable[Any], **settings: Any) -> dict[str, Any]:

@@ -20,8 +20,8 @@ from phylopower.trees.reshape import prune
 from phylopower.trees.tree import Painting, Tree
 
 MOST_TIPS = 300
-MOST_NAMES = 100
-MOST_PINS = 20  # more would hide the tree, and the viewer has them all
+_MOST_NAMES = 100
+_MOST_PINS = 20  # more would hide the tree, and the viewer has them all
 _SOME_NAMES = 50  # on a larger tree
 _LONG_NAME, _LONGEST_NAME = 40, 80
 _SURE = 0.95
@@ -94,7 +94,7 @@ def draw_tree(
         )
     scale = None
     painting = tree.regimes
-    notable = list(pins)[:MOST_PINS]
+    notable = list(pins)[:_MOST_PINS]
     if values is None:
         regime = painting.at_nodes
         changes = 1 + np.flatnonzero(regime[1:] != regime[tree.parent[1:]])
@@ -119,7 +119,7 @@ def draw_tree(
         names=[tree.labels[tip] for tip in original[drawn.tips].tolist()],
         strokes=_strokes(drawn, rows),
         scale=scale,
-        pins=[pin(node, label) for node, label in list(pins.items())[:MOST_PINS]],
+        pins=[pin(node, label) for node, label in list(pins.items())[:_MOST_PINS]],
         pies=[] if probabilities is None else _pies(drawn, rows, probabilities[original]),
         whole=whole,
     )
@@ -128,7 +128,7 @@ def draw_tree(
 def _pies(tree: Tree, rows: list[float], probabilities: Floats) -> list[Pie]:
     """A tip whose state is known needs none. On a crowded tree, nor does a node that is sure."""
     surest = probabilities.max(axis=1)
-    wanted = ~tree.is_tip | (surest < 1) if tree.n_tips <= MOST_NAMES else surest < _SURE
+    wanted = ~tree.is_tip | (surest < 1) if tree.n_tips <= _MOST_NAMES else surest < _SURE
     return [
         Pie(x=tree.depth[node], y=rows[node], shares=probabilities[node].round(3).tolist())
         for node in np.flatnonzero(wanted).tolist()
@@ -194,7 +194,7 @@ def tree_figure(
 
 def _figure(caption: str, drawing: TreeDrawing, scale_title: str) -> Figure:
     rows = len(drawing.names)
-    named = rows <= MOST_NAMES
+    named = rows <= _MOST_NAMES
     data = [
         scatter(
             "lines",
@@ -301,7 +301,7 @@ def _slices(pie: Pie, radius: float) -> Iterator[dict[str, Any]]:
 
 
 def _pie_readings(drawing: TreeDrawing) -> dict[str, Any]:
-    """Shapes answer no pointer, so unseen markers do that for them."""
+    """Plotly's shapes show no text on hover, so an invisible marker lies on each pie."""
     names, pies = [plain(stroke.name) for stroke in drawing.strokes], drawing.pies
     text = [
         "<br>".join(f"{n}: {p:.1%}" for n, p in zip(names, pie.shares, strict=True) if p)

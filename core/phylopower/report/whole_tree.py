@@ -69,11 +69,10 @@ def whole_tree(
 ) -> WholeTree:
     """`probabilities` has shape (nodes, regimes), in the order of the tree's painting."""
     painting = tree.painting if values is None else None
-    labels = [label if tip else "" for label, tip in zip(tree.labels, tree.is_tip, strict=True)]
     return WholeTree(
         parent=tree.parent.tolist(),
         length=_rounded(tree.length),
-        labels=labels,
+        labels=list(tree.without_inner_labels().labels),
         regimes=list(painting.names) if painting else [],
         regime=painting.at_nodes.tolist() if painting else None,
         changes=_changes(tree) if painting else [],

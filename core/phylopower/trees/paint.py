@@ -15,7 +15,9 @@ TIE_RULE = (
 )
 
 
-class Stroke(NamedTuple):
+class CladeRegime(NamedTuple):
+    """The regime of a clade, and which of its branches take it."""
+
     node: int
     regime: str
     stem: bool = True  # the branch above the node
@@ -38,17 +40,19 @@ def by_parsimony(tree: Tree, states: Sequence[str | None]) -> tuple[Painting, li
 def fewest_changes(
     tree: Tree, given: Ints, states: int, splits: Ints | None = None
 ) -> tuple[Ints, Bools]:
-    """For several characters at once: shape (nodes, characters), with -1 at the unknown nodes.
+    """The most parsimonious state of each node, and whether it was tied, for several characters.
 
-    A tie goes to the parent's state, and otherwise to the lower one. Also marks the ties.
+    `given` and both results have shape (nodes, characters). `given` is -1 at the unknown nodes,
+    which are the same for all characters. A tie goes to the parent's state, or else the lower one.
 
-    With two states, `splits` can give the top of the polytomy that each node descends from. Its
-    branches that differ from it may then share one change, so a majority of them decides nothing.
+    With two states, `splits` can replace each node's parent by the top of its polytomy. The
+    branches of a polytomy that differ from its top may then share one change, so the state that
+    most of them have is no more parsimonious than the other.
     """
     parents = tree.parent if splits is None else splits
     regime, tied = given.copy(), np.zeros(given.shape, dtype=bool)
     unknown, known = np.flatnonzero(given[:, 0] < 0), np.flatnonzero(given[1:, 0] >= 0) + 1
-    # Only a node's own state is free to it; any other is a change, on its branch or below.
+    # cost[node, character, state] counts the changes below a node in that state, beyond the fewest.
     cost = np.zeros((*given.shape, states), dtype=np.int32)
     np.add.at(cost, parents[known], given[known, :, None] != np.arange(states))
     parent, characters = parents.tolist(), np.arange(given.shape[1])
@@ -69,11 +73,11 @@ def fewest_changes(
     return regime, tied
 
 
-def by_clade(tree: Tree, strokes: Sequence[Stroke], background: str) -> Painting:
-    """Later strokes paint over earlier ones. A stem runs up through any one-child nodes."""
-    names = list(dict.fromkeys([background, *(stroke.regime for stroke in strokes)]))
+def by_clade(tree: Tree, clades: Sequence[CladeRegime], background: str) -> Painting:
+    """Later clades paint over earlier ones. A stem runs up through any one-child nodes."""
+    names = list(dict.fromkeys([background, *(clade.regime for clade in clades)]))
     regime = np.zeros(tree.n_nodes, dtype=np.int64)
-    for node, name, stem, descendants in strokes:
+    for node, name, stem, descendants in clades:
         end = node + (tree.clade_size[node] if descendants else 1)
         start = node if stem else node + 1
         while stem and start > 0 and tree.n_children[start - 1] == 1:
@@ -82,8 +86,8 @@ def by_clade(tree: Tree, strokes: Sequence[Stroke], background: str) -> Painting
     return Painting.of_branches(names, regime)
 
 
-def restricted(painting: Painting, used: Sequence[int]) -> Painting:
-    """Keep only these regimes, in order of name. Any other segment must have no effect."""
+def keep_regimes(painting: Painting, used: Sequence[int]) -> Painting:
+    """Keep only these regimes, in order of name. A segment of any other joins the first."""
     kept = sorted(used, key=painting.names.__getitem__)
     renumber = np.zeros(len(painting.names), dtype=np.int64)
     renumber[kept] = np.arange(len(kept))
@@ -99,7 +103,10 @@ def moved(painting: Painting, position: Ints) -> Painting:
 
 
 def count_changes(painting: Painting) -> Ints:
-    """From a row's regime to a column's, within branches. A stochastic map has none at a node."""
+    """A matrix of the changes from each row's regime to each column's.
+
+    Only changes within branches are counted, since a stochastic map has none at a node.
+    """
     regime, count = painting.regime, len(painting.names)
     pairs = (regime[:-1] * count + regime[1:])[np.diff(painting.branch) == 0]
     return np.bincount(pairs, minlength=count**2).reshape(count, count)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from phylopower.numerics.arrays import Bools, Floats, Ints
+from phylopower.trees.paint import moved
 from phylopower.trees.reshape import prune
 from phylopower.trees.tree import Painting, Tree
 
@@ -62,7 +63,11 @@ def reroot(tree: Tree, node: int) -> Tree:
 
 
 def _turned(painting: Painting, path: Ints, cut: float, position: Ints) -> Painting:
-    """The new root lies at the share `cut` of the path's last branch, from its old top."""
+    """The painting of the rerooted tree, in which `position` gives each node its new number.
+
+    `path` holds the nodes from the old root down to the branch that gets the new one. That root
+    lies at the share `cut` of the branch, measured from its old top.
+    """
     last = np.flatnonzero(painting.branch == path[-1])
     end = np.cumsum(painting.share[last])
     above = (np.minimum(end, cut) - (end - painting.share[last])).clip(0)
@@ -78,9 +83,7 @@ def _turned(painting: Painting, path: Ints, cut: float, position: Ints) -> Paint
         (lower[:1], np.array([len(position) - 1]), np.ones(1)),
     ]
     segment, branch, share = map(np.concatenate, zip(*pieces, strict=True))
-    order = np.argsort(position[branch], kind="stable")
-    regime = painting.regime[segment[order]]
-    return Painting(painting.names, position[branch[order]], regime, share[order])
+    return moved(Painting(painting.names, branch, painting.regime[segment], share), position)
 
 
 def _part(segments: Ints, spans: Floats) -> tuple[Ints, Floats]:

@@ -34,14 +34,13 @@ def prune(tree: Tree, keep: Bools | slice = slice(None)) -> Tree:
 
 
 def _joined(painting: Painting, length: Floats, alive: Bools, joins: Ints) -> Painting:
+    """`alive` marks the old branches that are kept, and `joins` gives the new branch of each."""
     kept = np.flatnonzero(alive[painting.branch])
     branch = joins[painting.branch[kept]]
     at_root = np.count_nonzero(branch == 0) - 1  # the new root keeps only its last segment
     kept, branch = kept[at_root:], branch[at_root:]
     span = painting.share[kept] * length[painting.branch[kept]]
-    span[np.bincount(branch, span)[branch] == 0] = 1.0
-    share = span / np.bincount(branch, span)[branch]
-    return Painting(painting.names, branch, painting.regime[kept], share)
+    return Painting.of_segments(painting.names, branch, painting.regime[kept], span)
 
 
 def canonical(tree: Tree) -> tuple[Tree, Ints]:
@@ -56,6 +55,7 @@ def canonical(tree: Tree) -> tuple[Tree, Ints]:
     rank, parent = first.tolist(), tree.parent.tolist()
     for node in range(tree.n_nodes - 1, 0, -1):
         rank[parent[node]] = min(rank[parent[node]], rank[node])
+    # A child's new number is its parent's, plus one, plus the sizes of its earlier sisters' clades.
     order = np.lexsort((rank, tree.clade_size, tree.parent))
     before = np.cumsum(tree.clade_size[order]) - tree.clade_size[order]
     eldest = np.searchsorted(tree.parent[order], tree.parent[order])

@@ -37,6 +37,12 @@ class Painting:
         """One regime for each node, which covers the whole branch above it."""
         return Painting(tuple(names), np.arange(len(regime)), regime, np.ones(len(regime)))
 
+    @staticmethod
+    def of_segments(names: Sequence[str], branch: Ints, regime: Ints, span: Floats) -> "Painting":
+        """From each segment's length. The segments of a branch of no length get equal shares."""
+        span = np.where(np.bincount(branch, span)[branch] == 0, 1.0, span)
+        return Painting(tuple(names), branch, regime, span / np.bincount(branch, span)[branch])
+
     @property
     def at_nodes(self) -> Ints:
         """The regime at the tipward end of each branch."""
@@ -130,7 +136,7 @@ class Tree:
 
     @property
     def looks_unrooted(self) -> bool:
-        """Level tips vouch for a root that the file leaves in doubt."""
+        """If the tips are all equally far from the root, it is trusted whatever the file says."""
         return self.arbitrary_root and self.ultrametric == "no"
 
     def count_in_clades(self, marked: Any) -> Any:
@@ -142,6 +148,10 @@ class Tree:
         first, last = int(min(nodes)), int(max(nodes))
         ends = np.arange(first + 1) + self.clade_size[: first + 1]
         return int(np.flatnonzero(ends > last)[-1])
+
+    def without_inner_labels(self) -> "Tree":
+        labels = zip(self.labels, self.is_tip.tolist(), strict=True)
+        return replace(self, labels=tuple(label if is_tip else "" for label, is_tip in labels))
 
     def scaled(self, factor: float) -> "Tree":
         return replace(self, length=self.length * factor)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from phylopower.io.trees.newick import parse_newick
-from phylopower.trees.paint import Stroke, by_clade, by_parsimony
+from phylopower.trees.paint import CladeRegime, by_clade, by_parsimony
 from tests import trait_cases as cases
 
 
@@ -30,5 +30,7 @@ def test_ties_follow_the_stated_rule_and_are_listed():
 
 def test_later_clades_paint_over_earlier_ones_and_stems_pass_one_child_nodes():
     tree = parse_newick("((((a:1,b:1):1):1,c:3):1,d:4);")
-    painting = by_clade(tree, [Stroke(1, "x", stem=False), Stroke(3, "y", descendants=False)], "-")
+    painting = by_clade(
+        tree, [CladeRegime(1, "x", stem=False), CladeRegime(3, "y", descendants=False)], "-"
+    )
     assert "".join(painting.names[regime] for regime in painting.regime) == "--yyxxx-"

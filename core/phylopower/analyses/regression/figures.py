@@ -71,7 +71,7 @@ def _scatter(plot: Scatter, caption: str, y_title: str) -> Figure:
 
 def _marker(index: int, count: int) -> dict[str, Any]:
     size, opacity = (7, 0.75) if count < _CROWDED else (4, 0.5)
-    symbol = _SYMBOLS[figures.repeat(index)]
+    symbol = _SYMBOLS[figures.dash_index(index)]
     return {"color": figures.colour(index), "symbol": symbol, "size": size, "opacity": opacity}
 
 

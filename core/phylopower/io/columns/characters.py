@@ -8,10 +8,11 @@ import numpy as np
 
 from phylopower.errors import InputError, listing
 from phylopower.io.account import Note, Use, as_json, note
+from phylopower.io.columns.categories import states_by_owner
 from phylopower.io.columns.contents import Columns
 from phylopower.io.columns.roles import FEW_STATES
 from phylopower.io.columns.states import in_order
-from phylopower.io.columns.traits import Matched, reasons, states_by_owner, tip_rows
+from phylopower.io.columns.traits import Matched, tip_rows, tips_without_value
 from phylopower.io.names.spelling import fold
 from phylopower.io.trees.branch_lengths import levelled
 from phylopower.report.numbers import counted
@@ -39,12 +40,13 @@ def character(columns: Columns, tree: Tree, column: int, whole: bool = False) ->
     allowed = {tip: set(map(_name, states)) for tip, states in options.items()}
     allowed |= {tip: {state} for tip, state in known.items()}
     names = in_order(set[str]().union(*allowed.values()))
-    _check_states(title, names, Counter(known.values()))
+    counts = Counter(known.values())
+    _check_states(title, names, counts)
     bits, values = {name: 1 << place for place, name in enumerate(names)}, np.zeros(tree.n_tips)
     values[list(allowed)] = [sum(map(bits.__getitem__, states)) for states in allowed.values()]
-    notes.append(_states_note(title, names, Counter(known.values()), len(allowed) - len(known)))
-    notes += _doubtful_notes(title, Counter(known.values()))
-    unknown = reasons(tree, with_row, values > 0)
+    notes.append(_states_note(title, names, counts, len(allowed) - len(known)))
+    notes += _doubtful_notes(title, counts)
+    unknown = tips_without_value(tree, with_row, values > 0)
     dropped = {"no row": unknown.pop("no row")} if "no row" in unknown and not whole else {}
     keep = (np.bincount(with_row, minlength=tree.n_tips) > 0) | whole
     use = Use(
@@ -80,13 +82,11 @@ def _role_notes(columns: Columns, index: int) -> list[Note]:
     values = np.unique(numbers.values[~np.isnan(numbers.values)])
     remedy = f"If these are states, set 'column_roles' to {as_json({column.name: 'character'})}."
     if len(values) > FEW_STATES or np.any(values % 1):
-        raise InputError(
+        text = (
             f"Column '{column.name}' holds measurements, with {len(values):,} different values, so "
             f"it is no character with a few states. {_CONTINUOUS}"
-            + f" {remedy}"
-            * (len(values) <= FEW_STATES),
-            "trait",
         )
+        raise InputError(text if len(values) > FEW_STATES else f"{text} {remedy}", "trait")
     text = (
         f"Column '{column.name}' is analysed as {len(values)} numbered states, but it could be a "
         f"measurement. {_CONTINUOUS} {remedy}"
@@ -127,6 +127,7 @@ def _doubtful_notes(title: str, counts: Counter[str]) -> list[Note]:
 
 
 def _is_doubtful(key: str, tips: int, others: set[str]) -> bool:
+    """Whether a state seems to join or misspell the `others`, or is a word among numbers."""
     if len(others) < 2 or _NUMBER.fullmatch(key):
         return False
     words = set(re.findall(r"\w+", key))

@@ -28,14 +28,17 @@ _SHARES = frozenset({"%", "percent", "percentage", "pct", "perc", "cover", "supp
 
 
 def judge(code: float, values: Floats, words: Collection[str]) -> Judgement:
-    """What `code` is among a column's `values`, under a title of these `words`."""
-    judgement = _judge(code, values, words)
+    """What `code` is among a column's `values`, under a title of these `words`.
+
+    A code that few databases use, such as -555, is never taken as missing without asking.
+    """
+    judgement = _judge_as_usual_code(code, values, words)
     if code in _USUAL:
         return judgement
     return "doubt" if judgement == "missing" else "real"
 
 
-def _judge(code: float, values: Floats, words: Collection[str]) -> Judgement:
+def _judge_as_usual_code(code: float, values: Floats, words: Collection[str]) -> Judgement:
     if code == -1 and ((values < 0) & (values != code) & (values > -9)).any():
         return "real"  # the usual case, settled at little cost
     values = values[~np.isnan(values)]
@@ -79,6 +82,7 @@ def _only_negative(code: float, count: int, others: Floats, words: Collection[st
 
 
 def _by_distance(code: float, count: int, others: Floats) -> Judgement:
+    """Judge a positive code, which fills `count` cells, by how far it lies from the `others`."""
     top, spread = others.max(), np.ptp(others)
     piled = _is_piled(code, count, others)
     if len(others) >= 5 and others.min() > max(5 * code, code + spread):  # far below the others
@@ -126,5 +130,6 @@ def _is_piled(code: float, count: int, others: Floats) -> bool:
     if count < fewest or count <= np.unique(near, return_counts=True)[1].max(initial=0) * 1.5:
         return False
     expected = (len(near) + 1) / (code / 5)  # for each whole number nearby
+    # The Poisson chance of so many cells, without its factor exp(-expected).
     log_chance = count * math.log(expected) - math.lgamma(count + 1)
     return log_chance < math.log(1e-3) or (not len(near) and code > 2 * others.max())

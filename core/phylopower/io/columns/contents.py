@@ -32,7 +32,7 @@ _ROWS_FOR_MARKS = 300
 
 
 class Columns:
-    """A table's columns, by index. Unless rows are given, of the rows that match a tip."""
+    """A table's columns, by index. A method that takes no rows reads those that match a tip."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
@@ -60,14 +60,14 @@ class Columns:
         """None unless the column is meant as numbers."""
         if column not in self._numbers:
             found = None if self.table.is_names(column) else self._if_numbers(column)
-            self._numbers[column] = found and self._decoded(column, self.table.matched, found)
+            self._numbers[column] = found and self._without_codes(column, self.table.matched, found)
         return self._numbers[column]
 
     def values(self, column: int, rows: Sequence[int]) -> Numbers:
-        """In the order of `rows`. A problem names the first bad cell in the file's order."""
+        """Numbers in the order of `rows`. A problem names the file's first bad cell."""
         in_file = sorted(rows)
         found = self.numbers(column) if in_file == self.table.matched else None
-        found = found or self._decoded(column, in_file, self._parse(column, in_file))
+        found = found or self._without_codes(column, in_file, self._parse(column, in_file))
         return replace(found, values=found.values[np.searchsorted(in_file, rows)])
 
     def states(self, column: int, rows: Sequence[int]) -> States:
@@ -80,7 +80,7 @@ class Columns:
         return read_states(cells, self._missing, cased)
 
     def state_codes(self, column: int) -> dict[float, int]:
-        """The codes for missing labels. Outside a character, 99 may be a count and so is kept."""
+        """The codes for a missing state. Unless the column is a character, 99 may be a count."""
         found = self.numbers(column)
         if found is None or not found.codes:
             return {}
@@ -127,7 +127,7 @@ class Columns:
         rows = range(len(self.table.rows))
         return values if len(values) == len(rows) else self._parse(column, rows).values
 
-    def _decoded(self, column: int, rows: Sequence[int], numbers: Numbers) -> Numbers:
+    def _without_codes(self, column: int, rows: Sequence[int], numbers: Numbers) -> Numbers:
         """Take the codes for missing values out of the numbers."""
         values, unit, problem = numbers.values, numbers.unit, numbers.problem
         title, codes, notes = self.table.titles[column], {}, []
@@ -203,7 +203,7 @@ class Columns:
 
     @lazy
     def _missing_words(self) -> list[str]:
-        """What a list of the user's own must hold, since it replaces the usual spellings."""
+        """The table's marks of a missing value, all of which 'missing_values' must then list."""
         cells = list({text for row in self.table.matched for text in self.table.rows[row]} - {""})
         filled = {cells[index] for index in filled_cells(cells, None)}
         words = sorted(set(cells) - filled) or ["NA"]
@@ -213,13 +213,14 @@ class Columns:
     def has_repeats(self) -> bool:
         return len({self.table.keys[row] for row in self.table.matched}) < len(self.table.matched)
 
-    def _species(self, filled: Sequence[bool]) -> int:
+    def _count_species(self, filled: Sequence[bool]) -> int:
+        """How many different species the marked rows hold."""
         if not self.has_repeats:
             return sum(filled)
         return len({self.table.keys[row] for row in compress(self.table.matched, filled)})
 
     def is_declared_character(self, column: int) -> bool:
-        """By the user or by the file, so that even its numbers are only the names of states."""
+        """Whether the user or the file says so. Its numbers are then only the names of states."""
         if column in self.given_roles:
             return self.given_roles[column] == "character"
         return cell(self.table.header, column) in self.table.discrete
@@ -232,20 +233,20 @@ class Columns:
         filled = ~np.isnan(found.values)
         distinct = set(found.values[filled].tolist())
 
-        def whole() -> list[float]:
+        def in_all_rows() -> list[float]:
             if len(distinct) < filled.sum():  # row numbers never repeat
                 return []
             values = self._in_all_rows(column, found.values)
             return list(values[~np.isnan(values)].tolist())
 
-        species = self._species(filled.tolist())
-        return roles.of_numbers(self.titles, column, distinct, species, whole)
+        species = self._count_species(filled.tolist())
+        return roles.of_numbers(self.titles, column, distinct, species, in_all_rows)
 
     def _describe(self, column: int) -> Column:
         name = self.table.titles[column]
         if self.table.is_names(column):
             every_row = [True] * len(self.table.matched)
-            return Column(name=name, type="names", values=self._species(every_row))
+            return Column(name=name, type="names", values=self._count_species(every_row))
         found = self.numbers(column)
         if found is None:
             return self._describe_words(column)
@@ -265,7 +266,7 @@ class Columns:
             role=role if filled.any() else None,
             doubt=doubt,
             unit=found.unit or None,
-            values=self._species(filled.tolist()),
+            values=self._count_species(filled.tolist()),
             states=states,
             problem=problem.text if problem and role != "id" else None,
         )
@@ -273,7 +274,7 @@ class Columns:
     def _describe_words(self, column: int) -> Column:
         states = self.states(column, self.table.matched).of_cells
         distinct = set(filter(None, states))
-        species = self._species([state is not None for state in states])
+        species = self._count_species([state is not None for state in states])
         role = roles.of_words(self.titles.words[column], len(distinct), species)
         return Column(
             name=self.table.titles[column],

@@ -56,7 +56,7 @@ class LongTable:
         return self._found[column]
 
     def mixed_values(self) -> Note | None:
-        """The same for a column such as 'value', which the words of some variables make text."""
+        """The first such note of any column of values, even one that mixes words with numbers."""
         return next(filter(None, map(self.mixture, self._measurements)), None)
 
     def _mixtures(self, column: int) -> Iterator[Note]:
@@ -145,7 +145,7 @@ class LongTable:
 
     @lazy
     def _measurements(self) -> list[int]:
-        """With the columns of values in which other variables' words stand among the numbers."""
+        """The measurements, and columns such as 'value', which may mix words with numbers."""
         return [
             index
             for index, column in enumerate(self.columns.described)
@@ -203,7 +203,7 @@ class LongTable:
 
 
 def _are_capitals(states: Sequence[str]) -> bool:
-    """As are the abbreviations of places, such as MA and MI."""
+    """States in capitals, such as MA and MI, are more likely places than units."""
     return all(state.isalpha() and state.isupper() for state in states)
 
 
@@ -221,7 +221,7 @@ def _commonest(levels: Sequence[str | None]) -> list[str]:
 
 
 def _name_quantities(levels: Sequence[str | None]) -> bool:
-    """As 'wing length' and 'tail length' do."""
+    """Whether most levels name a quantity, as 'wing length' and 'tail length' do."""
     named = [not _QUANTITIES.isdisjoint(title_words(level)) for level in _commonest(levels)]
     return sum(named) > max(1, len(named) / 2)
 

@@ -54,7 +54,7 @@ def _role_remedy(column: Column) -> str:
 
 
 def _role(column: Column) -> str:
-    """Of a column of numbers, which has none only if it is a sample size."""
+    """A column of numbers has no role only if it holds sample sizes."""
     return ROLE_WORDS[column.role] if column.role else "sample size"
 
 
@@ -111,7 +111,7 @@ def left_out_note(columns: Sequence[Column]) -> Note:
     return note("change", "left_out", text, "column_roles")
 
 
-def table_wide_notes(long_table: LongTable) -> Iterator[Note]:
+def column_notes(long_table: LongTable) -> Iterator[Note]:
     """What an analysis would do to each column, or ask about it."""
     columns, coded, questions, mixtures = long_table.columns, [], [], {}
     for index, column in enumerate(columns.described):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from phylopower.errors import InputError, listing
 from phylopower.io.account import Column, Note, Use, as_json, note
 from phylopower.io.columns import traits
+from phylopower.io.columns.categories import states_by_owner
 from phylopower.io.columns.contents import Columns
 from phylopower.io.columns.notes import value_notes
 from phylopower.io.tables.cells import is_number
@@ -35,7 +36,7 @@ def predictor(
         raise InputError(f"Column '{column.name}' holds categories, which have no logarithm.")
     values: NDArray[Any]
     if is_factor:
-        states, notes = traits.states_by_owner(columns, index, tips.tolist(), rows)
+        states, notes = states_by_owner(columns, index, tips.tolist(), rows)
         values = np.array([states.get(tip, "") for tip in range(tree.n_tips)])
         has_value = values != ""
     else:
@@ -44,7 +45,7 @@ def predictor(
         file=columns.table.file,
         column=column.name,
         tips=int(has_value.sum()),
-        dropped=traits.reasons(tree, tips, has_value),
+        dropped=traits.tips_without_value(tree, tips, has_value),
         notes=notes,
         predictor=True,
     )
@@ -131,7 +132,7 @@ def with_all_predictors(trait: traits.Trait, predictors: list[Use]) -> Use:
 
 
 def lacking_notes(predictors: list[Use], traits: list[traits.Trait]) -> list[Note]:
-    """Who is left out for which predictor, and would otherwise have been analysed."""
+    """Name the species that have the trait, but are left out because they lack a predictor."""
     names, notes = {name for trait in traits for name in trait.tree.tip_names}, []
     for use in predictors:
         if lacking := [n for n in use.dropped.get("no value", ()) if n in names or not traits]:

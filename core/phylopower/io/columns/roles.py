@@ -131,9 +131,12 @@ def of_numbers(
     column: int,
     distinct: set[float],
     species: int,
-    whole: Callable[[], list[float]],
+    in_all_rows: Callable[[], list[float]],
 ) -> Guess:
-    """`distinct` has the values of the tips, and `whole` gives those of every row, in order."""
+    """The role of a column of numbers, with these `distinct` values over this many species.
+
+    `in_all_rows` gives its values in the file's order, with those of rows that match no tip.
+    """
     words = titles.words[column]
     is_binary = distinct == {0, 1}
     low, high = min(distinct, default=0), max(distinct, default=0)
@@ -156,7 +159,7 @@ def of_numbers(
         return Guess("character", "Taken as numbered states, since it has so few values.")
     if names_an_id(words) and (words != ["number"] or len(distinct) >= species):
         return Guess("id")
-    if low >= 0 and _are_row_numbers(whole(), titles.header[column] in _UNTITLED):
+    if low >= 0 and _are_row_numbers(in_all_rows(), titles.header[column] in _UNTITLED):
         return Guess("id", "Taken as row numbers, since its values count up.")
     return Guess("measurement")
 

@@ -25,7 +25,7 @@ class States(NamedTuple):
 
 
 def read_states(cells: Sequence[str], missing: Sequence[str] | None, cased: bool = False) -> States:
-    """A column's words. Spellings that differ only as names may become the commonest one."""
+    """A column's states. Unless it is `cased`, Wet and wet both get the commoner spelling."""
     counts = Counter(cells)
     absent = missing_set(missing, MISSING - {"-"} if "+" in counts else MISSING)
     listed = listed_numbers(missing)
@@ -56,6 +56,7 @@ def in_order(states: Collection[str]) -> tuple[str, ...]:
 
 
 def _parts(key: str) -> list[str]:
+    """The states that a cell may be listing, as 0&1, {01} and (0,1) all list 0 and 1."""
     if inside := STATE_SET.fullmatch(key):
         return inside[1].split("&")
     if inside := _BRACKETED.fullmatch(key):

@@ -14,7 +14,7 @@ _RANKS = frozenset({"subsp", "ssp", "var", "f"})
 
 
 class Binomial(NamedTuple):
-    """In lower case."""
+    """A genus and species, in lower case."""
 
     name: str
     subspecies: str  # empty if the name gives none
@@ -70,7 +70,10 @@ class BinomialIndex:
         return binomial in self._tips
 
     def tips(self, name: str) -> list[str]:
-        """The shared pair must be the likeliest in one of the names, or a locality would match."""
+        """The tips that share a pair of words with this name.
+
+        In one of the two names it must be the likeliest pair, or a shared locality would match.
+        """
         for rank, binomial in enumerate(binomials(name)):
             found = [
                 tip

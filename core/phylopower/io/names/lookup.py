@@ -60,6 +60,7 @@ class NameIndex:
 
     @lazy
     def _has_numbers(self) -> bool:
+        """Whether some name is a mere number, so that a column of numbers could hold names."""
         return not all(map(_without_last_numbers, (*self._keys, *self._synonyms)))
 
     @lazy
@@ -115,6 +116,7 @@ class NameIndex:
         return self._keys.intersection(self._keyed(list(set(cells) - {""})))
 
     def check_clear(self, names: Sequence[str]) -> None:
+        """Refuse a name that is a synonym of several tips."""
         for name in names if self._unclear else ():
             if tips := self._unclear.get(fold(name)):
                 raise InputError(

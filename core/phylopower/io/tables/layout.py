@@ -20,7 +20,8 @@ _SAMPLE = 200
 def find_header(grid: Grid, names: int, matched: Sequence[int]) -> int | None:
     """The row above the data that names the most columns, if any does.
 
-    Titles and notes name few, and a row of groups or of units repeats itself.
+    A title or a note fills few cells, and a row of groups or of units repeats itself. `names` is
+    the column of names, and `matched` holds the rows that name a tip.
     """
     data = [grid.rows[index] for index in matched[:_SAMPLE]]
     others = [column for column in range(min(max(map(len, data)), _SAMPLE)) if column != names]
@@ -40,12 +41,13 @@ def find_header(grid: Grid, names: int, matched: Sequence[int]) -> int | None:
             row = ["", *row]
         filled = {c: cell(row, c) for c in others if cell(row, c).lower() not in MISSING}
         like_data = [is_value(text, c) for c, text in filled.items() if c in (numeric or others)]
-        announces = is_names_title(cell(row, names))
+        titles_names = is_names_title(cell(row, names))
         # Columns may be named by numbers, such as years, if the row is plainly a header.
-        plainly = announces or (index == 0 and not cell(row, names))
-        # On a tie the lower row wins, as a title stands above. Units have no title for the names.
-        lower = index if cell(row, names) and not announces else 0
-        rank = (len(set(filled.values())), announces, block, lower)
+        plainly = titles_names or (index == 0 and not cell(row, names))
+        # On a tie the lower row wins, since a table's title stands above its header. A row of
+        # units stands below it, but has nothing in the column of names.
+        lower = index if cell(row, names) and not titles_names else 0
+        rank = (len(set(filled.values())), titles_names, block, lower)
         if filled and rank > best_rank and (plainly or 2 * sum(like_data) < len(like_data)):
             best, best_rank = index, rank
     return best
@@ -66,16 +68,16 @@ def align_header(grid: Grid, at: int, names: int, matched: Sequence[int]) -> Row
     last = filled_width(header)
     if 2 * sum(filled_width(row) == last + 1 for row in data) <= len(data):
         return header
-    announced = is_names_title(cell(header, names))
+    titles_names = is_names_title(cell(header, names))
     short = len(header) < mode(map(len, data))
     # Unquoted decimal commas also give every row one cell too many.
     if not (grid.separator == "," and all(map(_has_split_number, data))):
-        padded = len(header) > last and announced
-        if padded or (not short and (names > 0 or announced or not header[0])):
+        padded = len(header) > last and titles_names
+        if padded or (not short and (names > 0 or titles_names or not header[0])):
             return header  # the last column has no title
         # Where the header ends in separators too, only even rows show that it is one cell short.
         sure = len(header) == last or all(len(row) == len(header) + 1 for row in data)
-        if short and sure and not (announced and is_number(cell(data[0], names + 1))):
+        if short and sure and not (titles_names and is_number(cell(data[0], names + 1))):
             return ["", *header]
     commas = ", and quote any number with a decimal comma" if grid.separator == "," else ""
     raise InputError(

@@ -20,7 +20,7 @@ class Matrix(NamedTuple):
 
 
 def with_state_sets(cells: Sequence[str]) -> list[str]:
-    """One character's cells. One of several states is unknown, unless it rules some state out."""
+    """One character's cells. A cell of several states becomes {a&b}, or "" if it allows all."""
     certain, spelt = {cell for cell in cells if cell and EITHER not in cell}, {}
     for cell in {cell for cell in cells if EITHER in cell}:
         states = cell.split(EITHER)

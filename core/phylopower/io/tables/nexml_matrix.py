@@ -95,7 +95,7 @@ def _length(row: Element) -> int:
 
 
 def _share_characters(block: Element) -> None:
-    """DendroPy's writer can declare a nameless character for each cell. Order then tells them."""
+    """DendroPy's writer can declare a nameless character for each cell. Match those by order."""
     rows, form = list(block.iter("row")), block.find("format")
     if form is None or len(rows) < 2:
         return

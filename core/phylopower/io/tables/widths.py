@@ -75,7 +75,12 @@ def _kind(text: str) -> str:
 
 
 class _LongRows:
-    """The rows that end in more separators than others do."""
+    """The rows that end in more separators than others do.
+
+    For each column, `values` holds the cells of the other rows, and `kinds` the sorts of cell that
+    are usual there. `gaps` says whether the last column has empty cells. `habit` says whether extra
+    separators seem to be the habit of whatever wrote the file, so that they show no slip.
+    """
 
     def __init__(self, rows: Sequence[Row], width: int, separator: str) -> None:
         self.width, self.separator = width, separator
@@ -110,6 +115,7 @@ class _LongRows:
         return _kind(left) == "text" and _kind(right) in ("text", "whole")
 
     def _misfits(self, cells: Row, start: int) -> int:
+        """How many cells would be of an unusual kind, if they were put from column `start` on."""
         kinds = zip(map(_kind, cells), self.kinds[start:], strict=False)
         return sum(bool(kind) and kind not in seen for kind, seen in kinds)
 

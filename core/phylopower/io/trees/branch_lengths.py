@@ -131,7 +131,8 @@ def describe(read: ReadTree, reading: Reading) -> Iterator[Note]:
         )
         yield note("info", "supports", text)
     if read.root_edge:
-        yield note("change", "root_edge", f"The root edge of {read.root_edge:.6g} is left out.")
+        text = f"The root edge of {read.root_edge:.6g}, the branch above the root, is left out."
+        yield note("change", "root_edge", text)
     yield from _zero_lengths(tree)
     yield from _shape(tree)
 
@@ -151,8 +152,8 @@ def _tip_dates(tree: Tree) -> Iterator[Note]:
             f"{spread} ({100 * tree.tip_spread:.3g}% of the height), too much for rounding, so "
             f"the tree is used as it is. Of its {tree.n_tips:,} tips, {len(early):,} "
             f"{'ends' if len(early) == 1 else 'end'} early: {listing(early, 3)}. That is right for "
-            "fossils and dated samples. If this is a phylogram, rates are per unit of its branch "
-            "lengths and not of time: date it first."
+            "fossils and dated samples. If the branch lengths measure genetic change (a "
+            "phylogram), rates are not per unit of time: date the tree first."
         )
         yield note("warning", "not_ultrametric", text)
 
@@ -161,8 +162,11 @@ def _zero_lengths(tree: Tree) -> Iterator[Note]:
     zero = tree.length == 0
     zero[0] = False
     if (zero & ~tree.is_tip).any():
-        text = f"The length is zero on {_branches(tree, zero & ~tree.is_tip)}, as in a polytomy."
-        yield note("info", "zero_inner_lengths", text + " Trait models need no remedy for that.")
+        text = (
+            f"The length is zero on {_branches(tree, zero & ~tree.is_tip)}, so several splits "
+            "happen at once, as in a polytomy. Trait models take such branches as they are."
+        )
+        yield note("info", "zero_inner_lengths", text)
     if (zero & tree.is_tip).any():
         text = (
             f"The length is zero on {_branches(tree, zero & tree.is_tip)}. Such a tip is kept, "
@@ -182,7 +186,8 @@ def _shape(tree: Tree) -> Iterator[Note]:
     if polytomies := int(np.count_nonzero(tree.n_children > 2)):
         text = (
             f"The tree has {counted(polytomies, 'polytomy', 'polytomies')}, the largest with "
-            f"{tree.n_children.max():,} branches. Trait models take polytomies as they are."
+            f"{tree.n_children.max():,} branches. A polytomy is a node that splits into more than "
+            "two branches. Trait models take it as it is."
         )
         yield note("info", "polytomies", text)
     single = np.flatnonzero(tree.n_children == 1)

@@ -125,6 +125,7 @@ class _Reader:
         self._check_marks(bare)
 
     def _bare(self, limits: Limits) -> str:
+        """The tree's text without comments or line breaks, and with its quoted labels masked."""
         if self.text.count(",", self.start, self.end) >= limits.tips:
             # Count again past comments and quotes, before any copy is made.
             too_many = re.compile(f"(?:{_TO_COMMA}){{{limits.tips}}}+")
@@ -363,8 +364,5 @@ def write_newick(tree: Tree, *, painted: bool = False) -> str:
 
 
 def write_simmap(tree: Tree) -> str:
-    """For other programs. Inner nodes lose their labels, on which phytools' reader never ends."""
-    labels = (
-        label * is_tip for label, is_tip in zip(tree.labels, tree.is_tip.tolist(), strict=True)
-    )
-    return write_newick(replace(tree, labels=tuple(labels)), painted=True)
+    """For other programs. Inner nodes lose their labels, which make phytools' reader hang."""
+    return write_newick(tree.without_inner_labels(), painted=True)

@@ -82,9 +82,9 @@ def describe(read: ReadTree, reading: Reading) -> Iterator[Note]:
     elif doubt:
         text = (
             f"The tree looks unrooted: {doubt}, and its tips are not level. Models that depend on "
-            f"the root wait until it is settled. {ROOTING_REMEDY} Plain BM and white noise can "
-            "run now. Their rates, and a test between them, do not depend on the root; BM's value "
-            "at the root, its log-likelihood and so its AIC do."
+            f"the root cannot run until it is settled. {ROOTING_REMEDY} Plain BM and white "
+            "noise can run now. Their rates, and a test between them, do not depend on the root; "
+            "BM's value at the root, its log-likelihood and so its AIC do."
         )
         yield note("warning", "unrooted", text, "outgroup")
         text = "The root is not confirmed. If you rooted the tree yourself, set 'rooted' to true."

@@ -47,8 +47,7 @@ def painting(histories: Mapping[int, History], parent: Ints) -> Painting:
     branch = np.repeat(np.arange(len(parents)), [len(each) for each in branches])
     regime = np.array([index[state] for each in branches for state, _ in each])
     span = np.array([span for each in branches for _, span in each])
-    span[np.bincount(branch, span)[branch] == 0] = 1.0
-    return Painting(tuple(names), branch, regime, span / np.bincount(branch, span)[branch])
+    return Painting.of_segments(names, branch, regime, span)
 
 
 def _root_state(branches: list[History], parents: list[int]) -> str:

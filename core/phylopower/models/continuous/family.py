@@ -20,7 +20,7 @@ from phylopower.models.parameters import Held
 from phylopower.models.unit_tree import UnitContrasts
 from phylopower.numerics.arrays import Bools, Floats
 from phylopower.numerics.axes import AnyAxis, spaced
-from phylopower.trees.paint import restricted
+from phylopower.trees.paint import keep_regimes
 from phylopower.trees.tree import Painting, Tree
 
 _NEAR_THE_FLOOR = 100  # times the lowest alpha, which is still as good as none
@@ -202,7 +202,7 @@ def _with_used_regimes(spec: ContinuousSpec, tree: Tree) -> Tree:
     # The root starts at its regime's optimum, or is drawn from its stationary distribution.
     matters[0] = "theta" in spec.varying or spec.root == "stationary"
     used = np.unique(tree.painting.regime[matters]).tolist()
-    return replace(tree, painting=restricted(tree.painting, used))
+    return replace(tree, painting=keep_regimes(tree.painting, used))
 
 
 def _assumed_units(specs: Sequence[ContinuousSpec], tree: Tree) -> Units:

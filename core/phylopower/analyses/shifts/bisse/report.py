@@ -11,7 +11,7 @@ from phylopower.models.diversification.sse.constraints import RATES, equal_pairs
 from phylopower.report.document import Block, Figure, Table, Text
 from phylopower.report.numbers import counted, decimals, p_number, rough, with_interval
 from phylopower.report.tree_figure import TreeDrawing, draw_tree, tree_figure
-from phylopower.trees.paint import by_parsimony, restricted
+from phylopower.trees.paint import by_parsimony, keep_regimes
 
 ONE_DEGREE = (
     "Approach 1 may pair models that are not nested or that have the same number of parameters. "
@@ -155,6 +155,6 @@ def trait_history(sample: SampledTree) -> tuple[int, TreeDrawing]:
     at_nodes[tree.tips] = sample.states
     names = [*sample.state_names, None]
     painting, _ = by_parsimony(tree, [names[state] for state in at_nodes.tolist()])
-    painting = restricted(painting, range(len(painting.names)))  # colours in order of name
+    painting = keep_regimes(painting, range(len(painting.names)))  # colours in order of name
     changes = np.count_nonzero(painting.regime[1:] != painting.regime[tree.parent[1:]])
     return int(changes), draw_tree(replace(tree, painting=painting))

@@ -16,7 +16,7 @@ from phylopower.models.continuous.model import GaussianModel
 from phylopower.models.family import Block
 from phylopower.numerics.arrays import Bools, Floats, Ints
 from phylopower.trees.clades import clade_at
-from phylopower.trees.paint import Stroke, by_clade, restricted
+from phylopower.trees.paint import CladeRegime, by_clade, keep_regimes
 from phylopower.trees.painting_spec import PaintedClade, PaintingSpec
 from phylopower.trees.tree import Tree
 
@@ -110,10 +110,10 @@ def lettered(nodes: Sequence[int]) -> dict[int, str]:
 
 def with_regimes(tree: Tree, regimes: dict[int, str]) -> Tree:
     """`regimes` names the regime that each shift leads to."""
-    # Strokes that paint nothing come first, to put the regimes in the order given.
-    strokes = [Stroke(0, name, stem=False, descendants=False) for name in regimes.values()]
-    strokes += [Stroke(node, regimes[node]) for node in sorted(regimes)]
-    return replace(tree, painting=by_clade(tree, strokes, BACKGROUND))
+    # Clades that paint nothing come first, to put the regimes in the order given.
+    clades = [CladeRegime(0, name, stem=False, descendants=False) for name in regimes.values()]
+    clades += [CladeRegime(node, regimes[node]) for node in sorted(regimes)]
+    return replace(tree, painting=by_clade(tree, clades, BACKGROUND))
 
 
 def painting_spec(tree: Tree, regimes: dict[int, str]) -> PaintingSpec:
@@ -130,5 +130,5 @@ def painted(null: Gaussian, regimes: dict[int, str]) -> Gaussian:
         return null
     spec = null.spec.model_copy(update={"painting": painting_spec(null.tree, regimes)})
     painting = with_regimes(null.tree, regimes).regimes
-    in_order = restricted(painting, range(len(painting.names)))
+    in_order = keep_regimes(painting, range(len(painting.names)))
     return replace(null, spec=spec, tree=replace(null.tree, painting=in_order))
