@@ -3,6 +3,7 @@ import re
 import zipfile
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 import phylopower
@@ -107,3 +108,13 @@ def test_a_failed_analysis_says_why_and_offers_its_form(serve, visit):
     audit(page)
     page.get_by_role("link", name="Change the settings").click()
     expect(page.get_by_text("Estimated time:")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_an_analysis_says_that_it_waits_for_the_compiler(serve, visit, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    page = visit(serve(warm_up=False).url)
+    page.goto("/")
+    page.locator("[data-call='POST /examples/shift_test']").click()
+    expect(page.locator("#progress")).to_contain_text("Compiling the code", timeout=steps.COMPILING)
+    expect(page.locator("#progress")).not_to_contain_text("Time left")
