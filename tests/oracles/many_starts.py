@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from phylopower.models.continuous.pruning import factor
-from phylopower.models.continuous.replay import log_likelihood, replay
+from phylopower.models.continuous.replay import GENERAL, log_likelihood, next_replayed
 from phylopower.models.continuous.search import axis_table, value_at
 from phylopower.numerics.axes import Axis
 from phylopower.numerics.kernels import inner_kernel, kernel
@@ -29,7 +29,7 @@ def _objective(problem, positions):
             value = value_at(search.axes, axis, positions[axis, lane])
             work.points[search.searched[axis], lane] = value
     factor(layout, search.place, work)
-    replay(layout.merges, work, y, rows)
+    next_replayed(layout, work, y, rows, 0, 0, GENERAL)
     log_likelihood(work, 0, search.limits, 0, -1, 0.0, work.spare)
     # A design that has lost rank gives only rounding error.
     return if_less(1e-9, load(work.totals, (1,)), load(work.spare, (0,)), -math.inf)

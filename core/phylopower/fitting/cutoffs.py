@@ -43,10 +43,11 @@ class Restated(NamedTuple):
     denominator: int
 
     def values(self, plain: Floats) -> Floats:
-        """From the values of the plain model, whose denominator may be 0."""
-        values, below = np.array(plain), self.denominator
-        values[below] = values[below] or self.model.parameters[below].bounds[0]
-        values[self.numerator] /= values[below]
+        """From the plain model's values, along the last axis. Their denominator may be 0."""
+        values, least = np.array(plain), self.model.parameters[self.denominator].bounds[0]
+        below = values[..., self.denominator]
+        below[below == 0] = least
+        values[..., self.numerator] /= below
         return values
 
 

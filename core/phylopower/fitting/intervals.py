@@ -64,7 +64,7 @@ def percentile_intervals(model: Model, refits: Fits) -> Intervals:
         ends[index][side] = None
     found = {index: Interval(*ends[index]) for index in model.free}
     for index, ratio in free_ratios(model).items():
-        restated = np.array([ratio.values(each) for each in refits.values[~lost]])
+        restated = ratio.values(refits.values[~lost])
         low, high = percentiles(restated)[:, ratio.numerator].tolist()
         below = model.parameters[ratio.denominator]
         is_open = not below.bounded and ends[ratio.denominator][0] <= below.bounds[0]

@@ -91,13 +91,13 @@ def _call(name: str, builder: Any, *operands: Any) -> Any:
     return builder.call(function, operands)
 
 
-def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, kinds: Any, values: Any, lanes: bool = True) -> Any:
     indices = cgutils.unpack_tuple(builder, values[1], len(kinds[1]))
     indices = [
         context.cast(builder, index, kind, types.intp)
         for index, kind in zip(indices, kinds[1], strict=True)
     ]
-    indices.append(context.get_constant(types.intp, 0))
+    indices += [context.get_constant(types.intp, 0)] * lanes
     array = context.make_array(kinds[0])(context, builder, values[0])
     first = cgutils.get_item_pointer(context, builder, kinds[0], array, indices)
     return builder.bitcast(first, _DOUBLES.as_pointer())
@@ -111,6 +111,21 @@ def load(typing: Any, array: Any, index: Any) -> Any:
         return builder.load(_address(context, builder, signature.args, values), align=8)
 
     return _LANES(array, index), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array[*index]` into the cache. The index may lie outside the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature.args, values, lanes=False)
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])  # to read, keep close, data
+        return context.get_dummy_value()
+
+    return types.void(array, index), generate
 
 
 @intrinsic

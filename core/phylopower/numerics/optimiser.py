@@ -1,4 +1,4 @@
-"""The one bounded optimiser: Newton's method in a trust region, with finite differences.
+"""Climbing within bounds by Newton's method in a trust region, with finite differences.
 
 A likelihood kernel takes a whole vector of lanes at once, so a point and the trials around it that
 give the slope and the curvature cost about as much as the point alone. The quadratic through them

@@ -84,6 +84,8 @@ class Layout(NamedTuple):
     segments: Ints  # (design terms,): see Design
     gap: Floats  # (means,)
     vanishes: bool
+    is_level: bool  # whether every h is 1: see `pruning`
+    is_one_mean: bool  # whether all tips share a mean that cancels in every contrast but the root's
 
 
 def nearest_tips(tree: Tree) -> tuple[Floats, Floats]:
@@ -116,6 +118,8 @@ def lay_out(
         # How much has faded by the tips then depends on every alpha, so the kernel works it out.
         shapes, variances[:, 2], means[:, 2] = int(variance.pull.max()) + 1, 0.0, 0.0
         design = design._replace(gap=np.zeros(len(design.gap)), vanishes=False)
+    is_level = not (len(variance.pull) or excess.any())
+    is_shared = np.array_equal(design.node, tree.tips) and bool((means == means[0]).all())
     return Layout(
         nodes=np.column_stack([slot, tip, merges, *firsts]),
         merges=np.column_stack([slot[merging] - 1, bare_tip[end[merging]], tip[merging]]),
@@ -133,4 +137,6 @@ def lay_out(
         segments=np.full(len(design.node), design.segment),
         gap=design.gap,
         vanishes=design.vanishes,
+        is_level=is_level,
+        is_one_mean=is_level and is_shared and len(design.gap) == 1,
     )

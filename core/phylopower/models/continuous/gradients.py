@@ -76,12 +76,12 @@ def whiten_lanes(merges: Ints, work: Work, sweep: Sweep) -> None:
         store(stack, (slot, 0), load(weights, (merge, 2)) * z1 + load(weights, (merge, 3)) * z2)
         store(sweep.contrasts, (merge,), contrast)
         squares = multiply_add(contrast, contrast, squares)
-    store(work.sums, (1, 0), squares)
+    store(work.sums, (0, 0), squares)
     for k in range(len(work.basis)):
         total = fill(0.0)
         for merge in range(len(merges)):
             total += load(work.basis, (k, merge)) * load(sweep.contrasts, (merge,))
-        store(work.sums, (2 + k, 0), total)
+        store(work.sums, (1 + k, 0), total)
 
 
 @inline_kernel

@@ -40,6 +40,8 @@ from phylopower.numerics.lanes import (
 )
 
 GROUP = 32  # replicates replayed together; their stacks stay in the first-level cache
+ABREAST = 4  # of those, how many are held in registers at a time
+RUN = 16  # merges whose weights stay in that cache while every replicate takes them
 LARGEST_GAP = 200.0  # keeps the optimum of a regime that no tip remembers finite
 
 
@@ -55,7 +57,8 @@ class Work(NamedTuple):
     totals: Floats  # (2,): the log determinant, and how far the design is from losing rank
     spread: Floats  # (slots,): u
     stack: Floats  # (slots, GROUP or means): z
-    sums: Floats  # (2 + means, GROUP): the last contrast, the sum of squares, projections on Q
+    contrasts: Floats  # (RUN, ABREAST)
+    sums: Floats  # (1 + means, GROUP): the contrasts' sum of squares, and their projections on Q
     solved: Floats  # (1 + means,): the scale, and the coefficients
     spare: Floats  # (2,): the second is kept at 0
     # Only where regimes differ in alpha: the integral of alpha down to the nearest tip, ...
@@ -78,7 +81,8 @@ def workspace(layout: Layout) -> Work:
         totals=aligned(2),
         spread=aligned(slots),
         stack=aligned(slots, max(GROUP, means)),
-        sums=aligned(2 + means, GROUP),
+        contrasts=aligned(RUN, ABREAST),
+        sums=aligned(1 + means, GROUP),
         solved=aligned(1 + means),
         spare=aligned(2),
         faded=aligned(len(layout.pull)),

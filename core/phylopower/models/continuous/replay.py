@@ -5,7 +5,8 @@ from typing import cast
 
 import numpy as np
 
-from phylopower.models.continuous.pruning import GROUP, Work
+from phylopower.models.continuous.branches import Layout
+from phylopower.models.continuous.pruning import ABREAST, GROUP, RUN, Work
 from phylopower.numerics.arrays import Floats, Ints
 from phylopower.numerics.kernels import inline_kernel, inner_kernel
 from phylopower.numerics.lanes import (
@@ -17,22 +18,60 @@ from phylopower.numerics.lanes import (
     load,
     log,
     multiply_add,
+    prefetch,
     store,
 )
-
-_RUN = 16  # merges whose weights stay in the first-level cache while every replicate takes them
 
 # How to replay: one replicate at sixteen sets of weights; the same where every h is 1 (see
 # `pruning`), which saves a third of the arithmetic; or a tile of replicates, one in each lane.
 # They are NumPy's integers, since numba compiles a callee anew for each of Python's.
 GENERAL, LEVEL, TILED = cast(list[int], np.arange(3))
-_SQUARES, _TWO, _THREE = cast(list[int], np.array([-1, 2, 3]))
+
+# Tips are read from last to first, but too unevenly for the processor to foresee.
+_AHEAD = 2 * RUN
+
+# Four replicates take each merge together, since they share the work of finding its operands.
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
+Rows = tuple[int, int, int, int]
 
 
 @inline_kernel
 def _tip(y: Floats, row: int, tip: int, way: int) -> Lanes:
     at, width = np.uint64(row), np.uint64(WIDTH)  # unsigned indices cannot wrap round
-    return load(y, (row, tip)) if way == TILED else fill(y[at // width, np.uint64(tip), at % width])
+    if way == TILED:
+        prefetch(y, (at, tip - _AHEAD, 0))
+        prefetch(y, (at, tip - _AHEAD, WIDTH - 1))
+        return load(y, (row, tip))
+    prefetch(y, (at // width, tip - _AHEAD, at % width))
+    return fill(y[at // width, np.uint64(tip), at % width])
+
+
+@inline_kernel
+def _tips(y: Floats, rows: Rows, tip: int, way: int) -> Four:
+    a, b, c, d = rows
+    return _tip(y, a, tip, way), _tip(y, b, tip, way), _tip(y, c, tip, way), _tip(y, d, tip, way)
+
+
+@inline_kernel
+def _load_four(table: Floats, row: int, r: int) -> Four:
+    at = table[np.uint64(row)]
+    return load(at, (r,)), load(at, (r + 1,)), load(at, (r + 2,)), load(at, (r + 3,))
+
+
+@inline_kernel
+def _store_four(table: Floats, row: int, r: int, values: Four) -> None:
+    for j in range(ABREAST):
+        store(table, (row, r + j), values[j])
+
+
+@inline_kernel
+def _add_products(a: Four, b: Four, totals: Four) -> Four:
+    return (
+        multiply_add(a[0], b[0], totals[0]),
+        multiply_add(a[1], b[1], totals[1]),
+        multiply_add(a[2], b[2], totals[2]),
+        multiply_add(a[3], b[3], totals[3]),
+    )
 
 
 @inline_kernel
@@ -48,84 +87,77 @@ def _merge(weights: Floats, merge: int, z1: Lanes, z2: Lanes, way: int) -> tuple
 
 @inline_kernel
 def _take_run(
-    merges: Ints, work: Work, y: Floats, row: int, r: int, start: int, stop: int, way: int
+    merges: Ints, work: Work, y: Floats, rows: Rows, r: int, start: int, keep: bool, way: int
 ) -> None:
-    """Leave the contrasts of these merges in `work.sums[0]`."""
-    weights, stack = work.weights, work.stack
+    """Sum the squares of a run's contrasts. With `keep`, leave those in `work.contrasts` too."""
+    weights, stack, first_place = work.weights, work.stack, r - r
     # The clade that merged last stays in registers, until one that does not hold it is begun.
     last = merges[max(start - 1, 0), 0]
-    z = load(stack, (last, r))
-    for merge in range(start, stop):
+    z, squares = _load_four(stack, last, r), _load_four(work.sums, first_place, r)
+    for merge in range(start, min(start + RUN, len(merges))):
         at = np.uint64(merge)
         slot, first, second = merges[at, 0], merges[at, 1], merges[at, 2]
-        if second >= 0:
-            if first >= 0:
-                store(stack, (last, r), z)
-                z = _tip(y, row, first, way)
-            contrast, z = _merge(weights, merge, z, _tip(y, row, second, way), way)
+        if second < 0:
+            z1 = _load_four(stack, slot, r) if first < 0 else _tips(y, rows, first, way)
+            z2 = z
         else:
-            z1 = load(stack, (slot, r)) if first < 0 else _tip(y, row, first, way)
-            contrast, z = _merge(weights, merge, z1, z, way)
-        store(work.sums, (0, merge - start), contrast)
-        last = slot
-    store(stack, (last, r), z)
+            if first >= 0:
+                _store_four(stack, last, r, z)
+                z = _tips(y, rows, first, way)
+            z1, z2 = z, _tips(y, rows, second, way)
+        a = _merge(weights, merge, z1[0], z2[0], way)
+        b = _merge(weights, merge, z1[1], z2[1], way)
+        c = _merge(weights, merge, z1[2], z2[2], way)
+        d = _merge(weights, merge, z1[3], z2[3], way)
+        contrasts, z, last = (a[0], b[0], c[0], d[0]), (a[1], b[1], c[1], d[1]), slot
+        squares = _add_products(contrasts, contrasts, squares)
+        if keep:
+            _store_four(work.contrasts, merge - start, first_place, contrasts)
+    _store_four(stack, last, r, z)
+    _store_four(work.sums, first_place, r, squares)
 
 
 @inline_kernel
-def _project(basis: Floats, sums: Floats, r: int, start: int, stop: int, k: int, n: int) -> None:
-    """Add a run's contrasts to the projections on n columns from k, where n is 1, 2 or 3.
-
-    Column -1 is the contrasts themselves, which gives their sum of squares.
-    """
-    one, two, three = load(sums, (2 + k, r)), fill(0.0), fill(0.0)
-    for merge in range(start, stop):
-        contrast = load(sums, (0, merge - start))
-        one = multiply_add(contrast, contrast if k < 0 else load(basis, (k, merge)), one)
-        if n > 1:
-            two = multiply_add(contrast, load(basis, (k + 1, merge)), two)
-        if n > 2:
-            three = multiply_add(contrast, load(basis, (k + 2, merge)), three)
-    store(sums, (2 + k, r), one)
-    if n > 1:
-        store(sums, (3 + k, r), load(sums, (3 + k, r)) + two)
-    if n > 2:
-        store(sums, (4 + k, r), load(sums, (4 + k, r)) + three)
+def _project(work: Work, r: int, start: int) -> None:
+    """Add a run's contrasts to the projections on each column."""
+    for k in range(len(work.basis)):
+        totals = _load_four(work.sums, 1 + k, r)
+        for merge in range(start, min(start + RUN, len(work.weights))):
+            q = load(work.basis, (k, merge))
+            contrasts = _load_four(work.contrasts, merge - start, r - r)
+            totals = _add_products(contrasts, (q, q, q, q), totals)
+        _store_four(work.sums, 1 + k, r, totals)
 
 
 @inner_kernel
-def replay(merges: Ints, work: Work, y: Floats, rows: Ints, way: int) -> None:
-    """Fill `work.sums` for up to GROUP replicates, or as many tiles."""
-    basis, sums, means = work.basis, work.sums, len(work.basis)
-    left = (means + 1) % 3  # columns, after the threes
-    for r in range(len(rows)):
+def replay(layout: Layout, work: Work, y: Floats, count: int, way: int) -> None:
+    """Fill `work.sums` for the first `count` of `work.rows`, which are replicates or tiles."""
+    merges, rows, padded = layout.merges, work.rows, count + -count % ABREAST
+    for r in range(padded):
+        rows[r] = rows[min(r, count - 1)]
         store(work.stack, (0, r), 0.0)
-        for k in range(1, len(sums)):
-            store(sums, (k, r), 0.0)
-    for start in range(0, len(merges), _RUN):
-        stop = min(start + _RUN, len(merges))
-        for r in range(len(rows)):
-            # Constant arguments give each usual case a loop of its own, without branches.
+        for k in range(len(work.sums)):
+            store(work.sums, (k, r), 0.0)
+    for start in range(0, len(merges), RUN):
+        keep = not layout.is_one_mean or start + RUN >= len(merges)  # the root comes last
+        for r in range(0, count, ABREAST):
+            four = rows[r], rows[r + 1], rows[r + 2], rows[r + 3]
+            # Constant arguments give each case a loop of its own, without branches.
             if way == LEVEL:
-                _take_run(merges, work, y, rows[r], r, start, stop, LEVEL)
+                _take_run(merges, work, y, four, r, start, keep, LEVEL)
             elif way == GENERAL:
-                _take_run(merges, work, y, rows[r], r, start, stop, GENERAL)
+                _take_run(merges, work, y, four, r, start, keep, GENERAL)
             else:
-                _take_run(merges, work, y, rows[r], r, start, stop, TILED)
-            if means == 1:
-                _project(basis, sums, r, start, stop, _SQUARES, _TWO)
-                continue
-            _project(basis, sums, r, start, stop, _SQUARES, _THREE)
-            for k in range(2, means - 2, 3):
-                _project(basis, sums, r, start, stop, k, _THREE)
-            if left > 0:
-                _project(basis, sums, r, start, stop, means - left, left)
-    for r in range(len(rows)):
+                _take_run(merges, work, y, four, r, start, keep, TILED)
+            if keep:
+                _project(work, r, start)
+    for r in range(padded):
         store(work.stack, (0, r), 0.0)
 
 
 @inline_kernel
 def next_replayed(
-    merges: Ints, work: Work, y: Floats, rows: Ints, index: int, before: int, way: int
+    layout: Layout, work: Work, y: Floats, rows: Ints, index: int, before: int, way: int
 ) -> int:
     """Where `work.sums` holds `rows[index]`, given where it holds the row `before`.
 
@@ -140,7 +172,7 @@ def next_replayed(
         index += 1
         work.rows[count] = rows[index]
         count += rows[index] != rows[index - 1]
-    replay(merges, work, y, work.rows[:count], way)
+    replay(layout, work, y, count, way)
     return 0
 
 
@@ -154,19 +186,21 @@ def log_likelihood(
     exact when fixed columns come last, after at most one bounded one. The first `unsolved` columns
     must be free; the maximum does not need their coefficients. `out` gets one value a lane.
 
-    Column `held`, unless it is -1, has the mean `value`. The columns' misfits e must then satisfy
-    g . e = gap, and the least sum of their squares gives each its share of what gap is left.
+    Column `held`, unless it is -1, must have the mean `value`. A column's misfit is the part of
+    the data's projection on it that the coefficients leave unexplained. Holding a mean fixes one
+    weighted sum of the misfits, `gap`, whose weights `invert` gives. The misfits' squares are least
+    when each column takes a share of that gap in proportion to its weight.
     """
     sums, triangle, solved = work.sums, work.triangle, work.solved
     means, tips = len(triangle), len(work.weights)
-    squares = load(sums, (1, r))
+    squares = load(sums, (0, r))
     residual, penalty, gap = squares, fill(0.0), fill(0.0)
     if held >= 0:
         gap -= load(triangle, (held, held)) * load(work.shrink, (held,)) * value
         for k in range(held, means):
-            gap += load(work.inverse, (0, held, k)) * load(sums, (2 + k, r))
+            gap += load(work.inverse, (0, held, k)) * load(sums, (1 + k, r))
     for k in range(means - 1, -1, -1):
-        projection = load(sums, (2 + k, r))
+        projection = load(sums, (1 + k, r))
         residual -= projection * projection
         if k >= unsolved or 0 <= held <= k:
             for j in range(k + 1, means):

@@ -165,9 +165,7 @@ def _evaluate(
 
     `batch.rows` is already in the order of `members`.
     """
-    way = TILED if tiled else GENERAL if len(layout.pull) else LEVEL
-    for excess in layout.excess:
-        way = GENERAL if way == LEVEL and excess != 0.0 else way
+    way = TILED if tiled else LEVEL if layout.is_level else GENERAL
     unsolved, stop = search.unconstrained if out.shape[2] == 1 else 0, 0
     while stop < len(panels):
         start = stop
@@ -185,7 +183,7 @@ def _evaluate(
                 invert(work)
             r = start - start  # not a literal 0, for which numba would compile its users again
             for job in range(start, stop):
-                r = next_replayed(layout.merges, work, batch.y, rows, job - start, r, way)
+                r = next_replayed(layout, work, batch.y, rows, job - start, r, way)
                 kept, row = out[job, sweep], members[job]
                 solve(search, work, r, batch.columns[row], batch.held[row], unsolved, kept)
                 for k in range(len(kept) - 1):
