@@ -1,8 +1,4 @@
-"""`hisse`, `fisse` and `time` hold their level and report their real power, and peaks are found.
-
-A test with 19 replicates at level 0.05 rejects only if the data beat them all. So each stops at the
-first that they do not beat, which gives the same decision from 3.5 replicates on average.
-"""
+"""`hisse`, `fisse` and `time` hold their level and report their real power, and peaks are found."""
 
 from functools import partial
 from types import SimpleNamespace
@@ -10,85 +6,63 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from phylopower.analyses.shifts.method import MethodStatistic
 from phylopower.analyses.shifts.neutral_null import NeutralFit
-from phylopower.analyses.shifts.own_null import AgainstOwnNull
-from phylopower.analyses.shifts.scenarios import ConstantRates, RateShift
+from phylopower.analyses.shifts.scenarios import RateShift
 from phylopower.analyses.shifts.shift_spec import ShiftTestSpec
 from phylopower.engine.stages import finished
 from phylopower.models.diversification.birth_death.composite import composite_tree, tree_from_ages
-from phylopower.models.diversification.birth_death.constant_rates import rates_to_simulate
 from phylopower.models.diversification.birth_death.design import by_age
-from phylopower.models.diversification.diversified import cut_off, diversified_share
+from phylopower.models.diversification.diversified import diversified_share
 from phylopower.models.diversification.sample import SampledTree
 from phylopower.models.diversification.sse import hisse
 from phylopower.models.diversification.sse.bisse import Likelihood
+from phylopower.models.diversification.sse.climber import Effort
 from phylopower.models.diversification.sse.hidden_states import SEARCHED
-from phylopower.models.diversification.sse.many_climbs import Effort
 from phylopower.models.diversification.sse.process import BisseProcess
 from phylopower.models.diversification.sse.simulation import bisse_tree, neutral_trait
 from phylopower.models.diversification.time_varying.lineages import gamma, split_ages
 from phylopower.models.diversification.time_varying.process import ChangingRates
-from phylopower.models.diversification.workload import Workload
-from phylopower.montecarlo.estimates import TIE, share, succeeded
+from phylopower.montecarlo.estimates import share, succeeded
 from phylopower.montecarlo.streams import stream
 from phylopower.report.numbers import percent, with_interval
 from phylopower.trees.birth_death import BirthDeath, birth_death_tree
 from phylopower.trees.reshape import prune
+from validation.stopped import REPLICATES, StoppedTest
 
-REPLICATES = 19
 LEAST_REJECTED, MOST_REJECTED, MOST_FAILED = 0.02, 0.07, 0.02
 USUAL_AGE = 15.1  # at which `with_a_fast_state` has 80 tips on average; at 22 it has 465
 SCHEMES = ("complete", "random", "by clade", "diversified")
 
 
-class Trial:
-    """One data set's test, from the method's own statistic and scenarios."""
+class OfSample(StoppedTest):
+    """Of a sample as it stands, with no spec to read and no full fit."""
+
+    most_failed = 0
 
     def __init__(self, name, sample, rng):
-        (self.method,) = ShiftTestSpec(methods=["time" if name == "gamma" else name]).chosen
-        self.name, self.rng, self.load = name, rng, Workload.of_sample(sample)
-        self.constant = ConstantRates(analysed := cut_off(sample), rates_to_simulate(sample))
-        self.result = None
-        if self.method.needs_trait:
-            likelihood = Likelihood(analysed)
+        (method,) = ShiftTestSpec(methods=["time" if name == "gamma" else name]).chosen
+        super().__init__(method, sample, rng)
+        self.name = name
+        if method.needs_trait:
+            likelihood = Likelihood(self.constant.like)
             neutral = NeutralFit.of(likelihood, likelihood.fit_models(["V"])["V"])
             self.result = SimpleNamespace(neutral=neutral)
-        (self.null,) = self.method.nulls(self.constant, self.result).values()
-        self.observed = self.statistic(analysed)
 
     def statistic(self, sample):
-        if sample is None:
-            return np.nan
-        if self.name == "gamma":
+        if self.name == "gamma" and sample is not None:
             return -gamma(split_ages(sample))
-        return finished(self.method.statistic, sample, self.rng, self.load)
+        return super().statistic(sample)
 
     def draws(self, scenario, count):
-        return (self.statistic(scenario.draw(self.rng)) for _ in range(count))
-
-    def rejects(self):
-        """NaN if a fit fails before that is known."""
-        for value in self.draws(self.null, REPLICATES):
-            if not value < self.observed - TIE:
-                return np.nan if np.isnan(value + self.observed) else 0.0
-        return 1.0
+        return [self.statistic(scenario.draw(self.rng)) for _ in range(count)]
 
     def power(self, asymmetry, count):
         shifted = self.method.shifted(self.constant, self.result, RateShift(asymmetry, None))
         if self.method.has_own_null:
-            return np.mean(np.isfinite(against_own_nulls(self, shifted, count // 3)))
-        threshold = np.nanmax([*self.draws(self.null, REPLICATES)])
-        return np.mean(
-            [value > threshold for value in self.draws(shifted, count) if value == value]
-        )
-
-
-def against_own_nulls(trial, shifted, count):
-    """As the analysis tests its simulated trees. Failed fits are left out."""
-    statistic = AgainstOwnNull(MethodStatistic(trial.method, trial.load), REPLICATES)
-    blocks = shifted.blocks(int(trial.rng.integers(2**32)), (), range(count))
-    return succeeded(np.array([finished(statistic.of, block).item() for block in blocks]))
+            return np.mean(np.isfinite(self.against_own_nulls(shifted, count // 3)))
+        (null,) = self.method.nulls(self.constant, self.result).values()
+        threshold = np.nanmax(self.draws(null, REPLICATES))
+        return np.mean(succeeded(np.array(self.draws(shifted, count))) > threshold)
 
 
 def rate_of(label, decisions):
@@ -137,7 +111,7 @@ def test_neutral_traits_are_supported_as_often_as_the_level_says(name, asymmetry
             rng = stream(index, "level", scheme, str(asymmetry))
             tree = sampled(rng, scheme, asymmetry, 60)
             sample = with_neutral_trait(rng, tree, (3, 10, 30)[index % 3])
-            decisions.append(Trial(name, sample, rng).rejects())
+            decisions.append(OfSample(name, sample, rng).rejects())
         rate_of(f"{name}, asymmetry {asymmetry}, {scheme}", decisions)
         everything += decisions
     assert LEAST_REJECTED <= rate_of("together", everything) <= MOST_REJECTED
@@ -153,7 +127,7 @@ def test_constant_rates_are_rejected_as_often_as_the_level_says(name, scheme):
         sample = constant_tree(
             rng, scheme, 0.0 if name == "gamma" else (0.0, 0.05, 0.15)[index % 3]
         )
-        decisions.append(Trial(name, sample, rng).rejects())
+        decisions.append(OfSample(name, sample, rng).rejects())
     assert LEAST_REJECTED <= rate_of(f"{name}, {scheme}", decisions) <= MOST_REJECTED
 
 
@@ -173,9 +147,9 @@ def check_power(name, draw, asymmetry, count, every):
     decisions, reported = [], []
     for index in range(count):
         rng = stream(index, "power")
-        trial = Trial(name, draw(rng), rng)
-        decisions.append(trial.rejects())
-        reported += [trial.power(asymmetry, 10)] if index % every == 0 else []
+        test = OfSample(name, draw(rng), rng)
+        decisions.append(test.rejects())
+        reported += [test.power(asymmetry, 10)] if index % every == 0 else []
     real = rate_of(f"{name} detected", decisions)
     print(f"and reported {np.mean(reported):.1%} on average, over {len(reported)} data sets")
     assert abs(np.mean(reported) - real) <= 0.1

@@ -8,31 +8,26 @@ import numpy as np
 import pytest
 
 import phylopower
-from phylopower.analyses.shifts.scenarios import ConstantRates, RateShift
+from phylopower.analyses.shifts.scenarios import RateShift
 from phylopower.analyses.shifts.shift_test import _prepare
 from phylopower.analyses.shifts.uneven_sampling import _place, is_challenged
 from phylopower.engine.stages import finished
 from phylopower.io.trees.newick import write_newick
 from phylopower.library import load
 from phylopower.models.diversification.birth_death.composite import composite_tree
-from phylopower.models.diversification.birth_death.constant_rates import rates_to_simulate
 from phylopower.models.diversification.birth_death.design import by_age
-from phylopower.models.diversification.diversified import cut_off
 from phylopower.models.diversification.sample import SampledTree
 from phylopower.models.diversification.sse.bisse import Likelihood
 from phylopower.models.diversification.sse.simulation import neutral_trait
-from phylopower.models.diversification.workload import Workload
-from phylopower.montecarlo.estimates import TIE
 from phylopower.montecarlo.streams import stream
 from phylopower.trees.birth_death import BirthDeath, birth_death_tree
 from tests.oracles.diversification import node_ages
 from tests.oracles.sampling import kept_tips, oldest_lineages, tips_of
+from validation.stopped import REPLICATES, StoppedTest
 from validation.test_hidden_states import (
     LEAST_REJECTED,
     MOST_REJECTED,
-    REPLICATES,
     USUAL_AGE,
-    against_own_nulls,
     rate_of,
     with_a_fast_state,
 )
@@ -99,39 +94,15 @@ def run(sample, seed, **keys):
     return phylopower.run(spec_of("medusa", sample, seed, **keys), jobs=1).medusa.calibration
 
 
-class StoppedTest:
-    """The test of `shift_test` at level 0.05, which stops once a replicate settles it."""
+class OfSpec(StoppedTest):
+    """Of the sample that a spec describes."""
 
     def __init__(self, spec, rng):
         self.spec, data = load(spec)
-        (self.method,), self.rng = self.spec.chosen, rng
-        sample = _prepare(self.spec, data)[0]
-        self.constant = ConstantRates(analysed := cut_off(sample), rates_to_simulate(sample))
-        self.load, self.result = Workload.of_sample(sample), None
-        if self.method.needs_trait:
-            self.result = finished(self.method.fit, analysed, self.spec.seed).result
-
-    def statistic(self, sample):
-        if sample is None:
-            return np.nan
-        return finished(self.method.statistic, sample, self.rng, self.load)
-
-    def beat(self, constant, *samples):
-        """For each, 1 if it beats 19 replicates of every null, or NaN if too many fits fail."""
-        values = np.array([self.statistic(sample) for sample in samples])
-        beaten, failed = np.isnan(values), 0
-        for null in reversed(self.method.nulls(constant, self.result).values()):
-            left = REPLICATES
-            while left and not beaten.all():
-                value = self.statistic(null.draw(self.rng))
-                beaten |= value >= values - TIE
-                left, failed = (left, failed + 1) if np.isnan(value) else (left - 1, failed)
-                if failed == REPLICATES:
-                    return np.full(len(values), np.nan)
-        return np.where(np.isnan(values), np.nan, ~beaten)
-
-    def rejects(self):
-        return self.beat(self.constant, self.constant.like)[0]
+        (method,) = self.spec.chosen
+        super().__init__(method, _prepare(self.spec, data)[0], rng)
+        if method.needs_trait:
+            self.result = finished(method.fit, self.constant.like, self.spec.seed).result
 
     def survives(self):
         if not is_challenged(self.spec, self.constant.like, self.method):
@@ -151,7 +122,7 @@ def true_null(name, scheme, asymmetry, seed):
     if name in WITH_TRAIT:
         whole = neutral_trait(rng, whole, (0.02, 0.02), 0.5, (30, species))
     sample, keys = scheme(rng, whole)
-    return StoppedTest(spec_of(name, sample, seed, **keys), rng).rejects()
+    return OfSpec(spec_of(name, sample, seed, **keys), rng).rejects()
 
 
 @pytest.mark.parametrize(
@@ -184,7 +155,7 @@ def unstated_clades(name, clades, seed):
         return decisions_of(run(sample, seed, sampling=overall))
     ends = [tree.labels.index(tip) for tip in keys["clade_sampling"][0]["clade"]]
     sample = sample._replace(states=tips_of(tree, tree.common_ancestor(ends)).astype(int))
-    test = StoppedTest(spec_of(name, sample, seed, sampling=overall), rng)
+    test = OfSpec(spec_of(name, sample, seed, sampling=overall), rng)
     plain = test.rejects()
     return plain, test.survives() if plain == 1 else plain
 
@@ -232,7 +203,7 @@ def detection(name, scheme, seed):
     if name == "medusa":
         test = run(sample, seed, asymmetry=shift.asymmetry, **keys)
         return decisions_of(test)[1], test.power.estimate
-    return found_and_reported(StoppedTest(spec_of(name, sample, seed, **keys), rng), shift)
+    return found_and_reported(OfSpec(spec_of(name, sample, seed, **keys), rng), shift)
 
 
 def found_and_reported(test, shift):
@@ -240,7 +211,7 @@ def found_and_reported(test, shift):
     if test.method.has_own_null:
         null = test.method.nulls(test.constant, test.result)["fitted_null"]
         threshold = np.nanmax([test.statistic(null.draw(test.rng)) for _ in range(REPLICATES)])
-        simulated = against_own_nulls(test, shifted, 2) > threshold
+        simulated = test.against_own_nulls(shifted, 2) > threshold
         return test.rejects(), simulated.mean() if len(simulated) else np.nan
     drawn = [shifted.draw(test.rng) for _ in range(2)]
     found, *simulated = test.beat(test.constant, test.constant.like, *drawn)
@@ -268,7 +239,7 @@ def test_bisses_power_for_a_fast_state_is_its_rate_of_detection():
     rows = []
     for seed in range(150):
         rng = stream(seed, "power")
-        test = StoppedTest(spec_of("bisse", with_a_fast_state(rng, USUAL_AGE), seed), rng)
+        test = OfSpec(spec_of("bisse", with_a_fast_state(rng, USUAL_AGE), seed), rng)
         rows.append(found_and_reported(test, RateShift(3.5, None)))
     found, reported = np.array(rows, float).T
     print(f"reported {np.nanmean(reported):.1%}")

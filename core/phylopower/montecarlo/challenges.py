@@ -35,10 +35,12 @@ ChallengeName = Literal[
 ]
 
 LABEL = "Challenging the result"
-IS_THE_HYPOTHESIS = "it is the hypothesis itself"  # a reason to skip one, which leaves no doubt
+# A challenge that is skipped for this reason casts no doubt on the result.
+IS_THE_HYPOTHESIS = "it is the hypothesis itself"
 USUAL_REPLICATES = 128  # enough to be sure of a p-value under 0.05, if none of them beats the data
 _FIRST_REPLICATES = 32
-_ENOUGH_BEATEN = 16  # a large p-value is then good to a quarter of itself
+# Once so many replicates reach the data's statistic, a p-value's error is a quarter of itself.
+_ENOUGH_BEATEN = 16
 
 
 class Challenge(Schema):
@@ -73,7 +75,7 @@ class Challenged(Schema):
 
     @property
     def cause(self) -> ChallengeName | None:
-        """The nuisance to blame. A trait that needs logs fails the other challenges for that."""
+        """The nuisance to blame. The wrong scale also makes a trait fail other challenges."""
         if self.explanation is None:
             return None
         return "scale" if self.challenges[0].name == "scale" else self.explanation.name

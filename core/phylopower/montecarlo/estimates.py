@@ -56,7 +56,7 @@ def p_value(observed: float, null: Floats) -> Estimate:
 
 
 def is_floor(p_value: Estimate) -> bool:
-    """Whether it is the smallest that its replicates can give. Its interval shows their number."""
+    """Whether it is the smallest that its replicates can give, as its interval reveals."""
     return bool(p_value.estimate and p_value == proportion(1, round(1 / p_value.estimate)))
 
 
@@ -71,7 +71,7 @@ def threshold(null: Floats, level: float) -> Estimate:
     rank = math.floor(level * (descending.size + 1) + 1e-9)
     spread = math.ceil(Z95 * math.sqrt(descending.size * level * (1 - level)))
 
-    # The normal approximation misses that the very largest can be a sound upper limit.
+    # The normal approximation can leave the upper end open where the largest value would bound it.
     top = 1 if (1 - level) ** descending.size <= 0.025 else 0
 
     def at(rank: int) -> float | None:

@@ -1,12 +1,14 @@
 """The one Monte Carlo test: from simulated statistics to a verdict, and to a power curve."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field
 
+from phylopower.engine.stages import Plan
 from phylopower.errors import InputError
 from phylopower.montecarlo import estimates
 from phylopower.montecarlo.estimates import Estimate
@@ -37,7 +39,7 @@ class DecisionRule(Schema):
         return (p_value.low or 0) < self.level < (p_value.high or 0)
 
     def is_vague(self, power: Estimate) -> bool:
-        """Whether a power seems enough, yet so few replicates leave it far lower as well."""
+        """Whether a power seems enough, but rests on so few replicates that it may be far lower."""
         is_enough = (power.estimate or 0.0) >= self.target_power
         return is_enough and power.low is not None and power.low < self.target_power / 2
 
@@ -85,8 +87,27 @@ def monte_carlo_test(
     return MonteCarloTest(verdict=verdict, p_value=p_value, threshold=threshold, power=power)
 
 
+def beats_replicates(
+    observed: Floats, replicates: Iterable[Plan[float]], count: int
+) -> Plan[Floats]:
+    """For each statistic, 1 if it exceeds the first `count` replicates that succeed, or else 0.
+
+    With the fewest replicates that a level allows, that is the whole test. So it can stop at the
+    first replicate that is as large. The answer is NaN for a statistic that is NaN, and where the
+    replicates run out before it is known.
+    """
+    outcomes, waiting = np.where(np.isnan(observed), np.nan, 1.0), iter(replicates)
+    while count and (outcomes == 1).any():
+        if (replicate := next(waiting, None)) is None:
+            return np.where(outcomes == 1, np.nan, outcomes)
+        value = yield from replicate
+        outcomes[value >= observed - estimates.TIE] = 0.0
+        count -= not math.isnan(value)
+    return outcomes
+
+
 def magnitude(estimate: Estimate) -> float:
-    """What could not be estimated counts as infinite."""
+    """The estimate as a number to sort by. One that could not be made counts as infinite."""
     return math.inf if estimate.estimate is None else estimate.estimate
 
 

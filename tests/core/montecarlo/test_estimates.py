@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from phylopower.engine.stages import finished
 from phylopower.montecarlo import estimates
 from phylopower.montecarlo.estimates import benjamini_hochberg, holm
 from phylopower.montecarlo.histogram import histogram
 from phylopower.montecarlo.streams import stream
+from phylopower.montecarlo.test import beats_replicates
 
 
 @pytest.mark.parametrize("hits", [0, 7, 50])
@@ -75,3 +77,25 @@ def test_the_largest_replicate_bounds_the_threshold_once_it_can(count, has_limit
     assert (stats.binom.cdf(0, count, 0.05) <= 0.025) == has_limit
     high = estimates.threshold(np.arange(float(count)), 0.05).high
     assert high == (count - 1 if has_limit else None)
+
+
+@pytest.mark.parametrize(
+    ("replicates", "expected", "used"),
+    [
+        ([1, 2, 3, 9], [0, 1, np.nan], 3),
+        ([1, 5, 3], [0, 0, np.nan], 2),
+        ([np.nan, 1, 1, 1], [1, 1, np.nan], 4),
+        ([2, np.nan, 1], [0, np.nan, np.nan], 3),
+    ],
+)
+def test_a_stopped_test_runs_only_the_replicates_that_decide_it(replicates, expected, used):
+    ran = []
+
+    def replicate(value):
+        yield from ()
+        ran.append(value)
+        return value
+
+    outcomes = finished(beats_replicates, np.array([2, 5, np.nan]), map(replicate, replicates), 3)
+    np.testing.assert_equal(outcomes, expected)
+    assert len(ran) == used

@@ -30,6 +30,15 @@ class Null(Schema):
     failed: int
     """Replicates that could not be simulated or fitted, or that did not converge."""
 
+    @staticmethod
+    def of(rule: DecisionRule, observed: float, scenario: MatchedTrees, draws: Floats) -> "Null":
+        return Null(
+            label=scenario.label,
+            p_value=estimates.p_value(observed, draws),
+            threshold=estimates.threshold(draws, rule.level),
+            failed=estimates.failures(draws),
+        )
+
 
 class PowerAtShift(PowerPoint):
     label: str
@@ -59,23 +68,24 @@ def calibrate(
     nulls: Mapping[str, MatchedTrees],
     shifts: Mapping[RateShift, MatchedTrees],
     draws: Mapping[str, Floats],
-    tested: Mapping[RateShift, Floats] = {},
+    against_own: Mapping[RateShift, Floats],
 ) -> Calibration:
     """`draws` has the simulated statistics by name. The first shift has the stated asymmetry.
 
-    `tested` has those of trees that have already been tested against neutral traits of their own.
+    A method whose trees each need their own threshold also gives `against_own`, which holds the
+    statistics of `AgainstOwnNull`. Its power comes from those.
     """
     stated = [shift for shift in shifts if shift.asymmetry == next(iter(shifts)).asymmetry]
     without = {null.label: draws[name] for name, null in nulls.items()}
     test = monte_carlo_test(rule, statistic, [*without.values()], [draws[s.name] for s in stated])
-    threshold = test.threshold
-    if tested:
-        others = [name for name, null in nulls.items() if not isinstance(null, NeutralTraits)]
-        thresholds = (estimates.threshold(draws[name], rule.level) for name in others)
-        threshold = max(thresholds, key=magnitude, default=_NO_THRESHOLD)
+    by_null = {name: Null.of(rule, statistic, null, draws[name]) for name, null in nulls.items()}
+    effects, threshold = against_own or {s: draws[s.name] for s in shifts}, test.threshold
+    if against_own:  # these trees have faced neutral traits, so only the other nulls are left
+        left = (by_null[name] for name in nulls if not isinstance(nulls[name], NeutralTraits))
+        threshold = max((null.threshold for null in left), key=magnitude, default=_NO_THRESHOLD)
     points = {
         shift: PowerAtShift.of(
-            tested[shift] if tested else draws[shift.name],
+            effects[shift],
             threshold,
             label=scenario.label,
             asymmetry=shift.asymmetry,
@@ -92,15 +102,7 @@ def calibrate(
         **dict(test),
         statistic=statistic,
         replicates=len(draws[weakest.name]),
-        nulls={
-            name: Null(
-                label=null.label,
-                p_value=estimates.p_value(statistic, draws[name]),
-                threshold=estimates.threshold(draws[name], rule.level),
-                failed=estimates.failures(draws[name]),
-            )
-            for name, null in nulls.items()
-        },
+        nulls=by_null,
         shifts=[points.pop(weakest), *points.values()],
         histogram=histogram(without | {"with the stated shift": draws[weakest.name]}),
     )

@@ -11,8 +11,6 @@ from phylopower.io.trees.newick import write_newick
 from phylopower.models.diversification.sample import SampledTree
 from phylopower.report.spreadsheet import columns_csv
 
-WRITING_SECONDS = 5e-6  # for each tip
-
 
 class Written(NamedTuple):
     newick: str
@@ -25,6 +23,10 @@ def check_size(limits: Limits, trees: int, tips: float, key: str, besides: float
     remedy = f"{trees:,} trees of about {tips:,.0f} tips are too many to export: lower '{key}'."
     # A tip's text is counted with the copies that are made of it while it is stored.
     limits.check_result(besides + trees * (1000 + 100 * tips), remedy, key)
+
+
+def writing_seconds(tips: float) -> float:
+    return 4e-4 + 8e-6 * tips
 
 
 def written(sample: SampledTree, **facts: object) -> Written:

@@ -33,11 +33,13 @@ from phylopower.report.document import Block
 from phylopower.report.numbers import megabytes
 from phylopower.schema import Hint, Schema
 
+NOMINAL_LEVEL = 0.05  # of the methods' own tests, whatever the level of the calibrated ones
 _STORED_RESULTS = 16  # stored stages may take this many times the limit on a result
 
 
 @cache
 def _never_drawn() -> Generator:
+    """For a method that takes a generator but draws nothing from it."""
     return stream(0)
 
 
@@ -116,8 +118,8 @@ class Method(ABC, Generic[O, R]):
     needs_trait: ClassVar[bool] = False
     has_own_null: ClassVar[bool] = False  # whether each tree needs a threshold of its own
     shifts_a_clade: ClassVar[bool] = True  # whether `clade` and `subtree_age` bear on its power
-    challenged: ClassVar[bool] = True  # whether uneven sampling could explain what it rejects
-    misled_by_scheme: ClassVar[bool] = False  # and whether diversified sampling could
+    misled_by_uneven_sampling: ClassVar[bool] = True  # whether that alone can make it reject
+    misled_by_diversified_sampling: ClassVar[bool] = False
     citations: ClassVar[tuple[str, ...]]
     describe: Callable[[O, R], Description]
     methods_text: Callable[[O], str]  # sentences for a paper's methods, with the options in use
@@ -186,7 +188,7 @@ class Method(ABC, Generic[O, R]):
         return ShiftedClade(constant.like, constant.rates, shift)
 
     def beside_calibration(self, rule: DecisionRule, null: Experiment, result: R) -> Plan[R]:
-        """The result, with anything else that it takes from the trees of its first null."""
+        """The result, with anything more that the method computes from its first null's trees."""
         yield from ()
         return result
 
@@ -208,10 +210,13 @@ class MethodStatistic(Statistic):
     columns = 1
 
     def of(self, block: Replicate) -> Plan[Floats]:
+        return np.array([[(yield from self.value(block))]])
+
+    def value(self, block: Replicate) -> Plan[float]:
         if block.sample is None:
-            return np.array([[np.nan]])
+            return math.nan
         rng = self.method.generator(block)
-        return np.array([[(yield from self.method.statistic(block.sample, rng, self.load))]])
+        return (yield from self.method.statistic(block.sample, rng, self.load))
 
     def cost(self, scenario: MatchedTrees) -> Cost:
         return Cost(each=self.method.seconds(self.load))

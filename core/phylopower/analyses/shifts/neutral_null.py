@@ -6,15 +6,8 @@ else made their rates differ. So this one null covers every kind of hidden varia
 
 from typing import TYPE_CHECKING, TypeVar
 
-from phylopower.analyses.shifts.method import Method, MethodResult, O
-from phylopower.analyses.shifts.scenarios import (
-    ConstantRates,
-    MatchedTrees,
-    NeutralTraits,
-    RateShift,
-    ShiftedState,
-)
-from phylopower.errors import InputError
+from phylopower.analyses.shifts.method import O
+from phylopower.analyses.shifts.trait_method import TraitMethod, TraitResult
 from phylopower.models.diversification.sample import SampledTree
 from phylopower.models.diversification.sse.process import BisseProcess
 from phylopower.schema import Schema
@@ -51,41 +44,16 @@ class NeutralFit(Schema):
         )
 
 
-class TraitResult(MethodResult):
-    trait: str
-    states: tuple[str, str]
-    """The names of state 0 and state 1."""
-    tips: tuple[int, int, int]
-    """How many tips have state 0, state 1 and an unknown state."""
-    changes: int
-    """The fewest changes of state that explain the tips."""
+class NeutralNullResult(TraitResult):
     neutral: NeutralFit
     """The rates at which neutral traits are simulated."""
 
 
-T = TypeVar("T", bound=TraitResult)
+N = TypeVar("N", bound=NeutralNullResult)
 
 
-class TraitMethod(Method[O, T]):
-    locates_shifts, needs_trait = False, True
-    challenged = False  # the null keeps the tree, however its species were sampled
+class NeutralNullMethod(TraitMethod[O, N]):
+    misled_by_uneven_sampling = False  # the null keeps the tree, however its species were sampled
 
-    def setup_seconds(self, shift: RateShift) -> float:
-        return ShiftedState.SETUP_SECONDS if shift.subtree_age is None else 0.0
-
-    def nulls(self, constant: ConstantRates, result: T) -> dict[str, MatchedTrees]:
-        like = constant.like
-        return {"neutral_traits": NeutralTraits(like, result.neutral.process(like))}
-
-    def shifted(self, constant: ConstantRates, result: T, shift: RateShift) -> MatchedTrees:
-        if shift.subtree_age is not None:
-            return super().shifted(constant, result, shift)
-        return ShiftedState(constant.like, result.neutral.process(constant.like), shift.asymmetry)
-
-
-def too_much_turnover(title: str, likelihood: "bisse.Likelihood") -> InputError:
-    turnover = likelihood.overall.speciation * likelihood.height
-    return InputError(
-        f"{title} cannot be fitted: this tree implies {turnover:,.0f} speciation events per "
-        "lineage, nearly all undone by extinction. Check the sampling fraction and the dates."
-    )
+    def neutral(self, like: SampledTree, result: N) -> BisseProcess:
+        return result.neutral.process(like)

@@ -15,9 +15,10 @@ from phylopower.analyses.shifts.scenarios import MatchedTrees, NeutralTraits, Re
 from phylopower.engine.costs import Cost
 from phylopower.engine.stages import Plan, one_task
 from phylopower.models.diversification.sample import SampledTree
-from phylopower.montecarlo.estimates import TIE, fewest_replicates
+from phylopower.montecarlo.estimates import fewest_replicates
 from phylopower.montecarlo.experiments import Experiment, Statistic
 from phylopower.montecarlo.streams import stream
+from phylopower.montecarlo.test import beats_replicates
 from phylopower.numerics.arrays import Floats
 
 _FEWEST_TREES = 10
@@ -37,17 +38,14 @@ class AgainstOwnNull(Statistic):
             return own
         seconds = self.plain.method.seconds(self.plain.load)
         neutral = yield from one_task("Fitting", seconds, _neutral_traits, block, 2 * self.traits)
-        left = self.traits
-        for sample in neutral:  # the spare ones replace failed fits
-            value = (yield from self.plain.of(block._replace(sample=sample))).item()
-            if value >= own.item() - TIE:
-                return np.array([[-np.inf]])
-            if (left := left - (not math.isnan(value))) == 0:
-                return own
-        return np.array([[np.nan]])
+        # Half of the traits are spares, which replace any whose fit fails.
+        replicates = (self.plain.value(block._replace(sample=sample)) for sample in neutral)
+        outcome = yield from beats_replicates(own, replicates, self.traits)
+        return np.select([outcome == 1, outcome == 0], [own, -np.inf], np.nan)
 
     def cost(self, scenario: MatchedTrees) -> Cost:
-        return Cost(each=(self.traits + 2) * self.plain.cost(scenario).each)
+        """A tree that beats its traits needs them all, and any other tree needs only a few."""
+        return Cost(each=(2 + 2 * self.traits / 3) * self.plain.cost(scenario).each)
 
     def stored_bytes(self) -> float:
         return 5000 + (70 + 20 * self.traits) * self.plain.load.tips
@@ -65,7 +63,7 @@ def _neutral_traits(block: Replicate, count: int) -> list[SampledTree | None]:
 
 
 def against_own_null(experiment: Experiment, level: float) -> Experiment:
-    """On the first of its trees. Each needs many fits, so a quarter of them must do."""
+    """The same experiment on its first quarter of trees, since each now needs many fits."""
     assert isinstance(experiment.statistic, MethodStatistic)
     count = min(max(experiment.replicates // 4, _FEWEST_TREES), experiment.replicates)
     statistic = AgainstOwnNull(experiment.statistic, fewest_replicates(level))

@@ -57,11 +57,12 @@ class MatchedTrees(TreeScenario):
 
     def cost(self) -> Cost:
         tree = self.like.tree
-        per_tip = 3e-6 if rungs(tree) else 5e-7
+        unresolving = 5e-7 * tree.n_tips + 6e-6 * rungs(tree).total() if rungs(tree) else 0.0
         species, clades = self.like.whole.tips, len(self.like.sampled_clades)
         thinning = 3e-4 + 1.5e-6 * species + clades * (2e-5 + 4e-9 * species) if clades else 0.0
         cutting = 2e-4 + 2e-6 * tree.n_tips if self.like.living else 0.0
-        return Cost(each=1e-4 + 2e-7 * species + per_tip * tree.n_tips + thinning + cutting)
+        drawing = 1e-4 + 2e-7 * species + 5e-7 * tree.n_tips
+        return Cost(each=drawing + unresolving + thinning + cutting)
 
     def setup(self) -> tuple[Hashable, float]:
         return self.label, 0.0
@@ -166,9 +167,10 @@ class ShiftedState(MatchedTrees):
 
     @cached_property
     def _base(self) -> BisseProcess:
-        """With the transitions and the root of model III, whose states differ in speciation.
+        """The neutral process, but with the transitions and the root of model III.
 
-        If they really do, a neutral fit takes the faster state's many tips for frequent change.
+        That model lets the states differ in speciation. If they really do, a neutral fit mistakes
+        the faster state's many tips for frequent change towards it.
         """
         from phylopower.models.diversification.sse.bisse import Likelihood
 
@@ -266,7 +268,7 @@ def _bisse_like(
 
 
 def about_as_rare(tips: Pair) -> Pair:
-    """From half to twice the count of the rarer state. Other traits are no fair comparison."""
+    """From half to twice the rarer state's tips. Only such a trait is a fair comparison."""
     return math.ceil(min(tips) / 2), 2 * min(tips)
 
 

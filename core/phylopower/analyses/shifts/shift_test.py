@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from phylopower.analyses.base import Kind
-from phylopower.analyses.shifts.bamm.options import check_size
 from phylopower.analyses.shifts.calibration import Calibration, calibrate
 from phylopower.analyses.shifts.clades import find_clades
 from phylopower.analyses.shifts.method import Fitted, MethodResult, MethodStatistic, check_stored
@@ -51,7 +50,10 @@ def analyse(spec: ShiftTestSpec, data: Dataset) -> Plan[ShiftTestResult]:
     sample, account, table = _prepare(spec, data)
     clade, shifts = _shifts(spec, sample)
     methods, load = spec.chosen, Workload.of_sample(sample)
-    yield estimated(_checked_seconds(spec, sample, load, shifts, data.limits))
+    like = load.simulated_like(sample)
+    if shifts[0].subtree_age:  # the trait of a simulated tree then marks one clade
+        like = like._replace(changes=1)
+    yield estimated(_checked_seconds(spec, sample, load, like, shifts, data.limits))
     task = Task(_fit_constant_rates, (sample,), _constant_rates_seconds(sample))
     analysed = sample
     if sample.living:
@@ -59,14 +61,14 @@ def analyse(spec: ShiftTestSpec, data: Dataset) -> Plan[ShiftTestResult]:
     ((rates, overall, likelier),), *fits = yield from together(
         [in_stages("Fitting", [task]), *(method.fit(analysed, spec.seed) for method in methods)]
     )
-    like, constant = load.simulated_like(sample), ConstantRates(analysed, rates)
+    constant = ConstantRates(analysed, rates)
     calibrated = yield from together(
         _calibrate(spec, MethodStatistic(method, like), fit, constant, shifts)
         for method, fit in zip(methods, fits, strict=True)
     )
     plain = [result for result, _ in calibrated]
     tests = yield from challenged(spec, analysed, plain, likelier)
-    if spec.sampling_scheme == "random":  # the user knows better, and a slowdown looks the same
+    if spec.sampling_scheme == "random":  # a slowdown also lacks young splits, so trust the user
         likelier = None
     for test in tests:
         if likelier and test and test.verdict == "not supported, and the test had power":
@@ -113,8 +115,6 @@ def _prepare(spec: ShiftTestSpec, data: Dataset) -> tuple[SampledTree, Account |
         sample = as_diversified(sample)
     for method in spec.chosen:
         method.check_tips(sample.tree.n_tips)
-    if "bamm" in spec.methods:
-        check_size(sample.tree.n_tips, 1.0)
     if any(map(spec.replicates_for, spec.chosen)) and sample.whole.tips > MOST_EXPECTED_TIPS:
         raise InputError(
             f"Calibration simulates every species, and the tips stand for {sample.whole.tips:,}; "
@@ -218,9 +218,9 @@ def _calibrate(
     again = [against_own_null(each, spec.level) for each in effects]
     tables = yield from run_experiments("Simulating trees", experiments + again, preview)
     draws = {name: table.ravel() for name, table in zip(scenarios, tables, strict=False)}
-    tested = {s: t.ravel() for s, t in zip(shifted, tables[len(experiments) :], strict=False)}
+    own = {s: t.ravel() for s, t in zip(shifted, tables[len(experiments) :], strict=False)}
     result = yield from method.beside_calibration(spec, experiments[0], fit.result)
-    calibration = calibrate(spec, fit.statistic, nulls, shifted, draws, tested)
+    calibration = calibrate(spec, fit.statistic, nulls, shifted, draws, own)
     return result.model_copy(update={"calibration": calibration}), draws
 
 
@@ -237,11 +237,12 @@ def _checked_seconds(
     spec: ShiftTestSpec,
     sample: SampledTree,
     load: Workload,
+    like: Workload,
     shifts: list[RateShift],
     limits: Limits,
 ) -> float:
-    """The estimate of time, unless the run would keep too much."""
-    like, scenario = load.simulated_like(sample), ConstantRates(sample, BirthDeath(1.0, 0.0))
+    """The estimate of time, unless the run would keep too much. `like` is of a simulated tree."""
+    scenario = ConstantRates(sample, BirthDeath(1.0, 0.0))
     total, experiments = _constant_rates_seconds(sample), []
     for method in spec.chosen:
         total += method.fit_seconds(load)

@@ -8,10 +8,10 @@ from pydantic import Field, model_validator
 
 from phylopower.analyses.base import Kind, Result, Spec
 from phylopower.analyses.shifts import export, keys
-from phylopower.analyses.shifts.bisse.report import trait_history
 from phylopower.analyses.shifts.power.cells import sizes_of
 from phylopower.analyses.shifts.power.spec import Sizes
 from phylopower.analyses.shifts.sampling.schemas import SCHEMES, Scheme
+from phylopower.analyses.shifts.trait_report import trait_history
 from phylopower.citations import cite
 from phylopower.engine.stages import Plan, Stage, Task, chunks, estimated, one_task
 from phylopower.errors import InputError
@@ -133,7 +133,7 @@ class SimulateTreesResult(Result):
 Process = BirthDeath | Design | BisseProcess
 
 
-_SOLVING_SECONDS = 0.2
+_SOLVING_SECONDS = 0.02
 
 
 def _process(spec: SimulateTreesSpec, exact: bool) -> tuple[Process, float]:
@@ -239,7 +239,7 @@ def _tree_seconds(spec: SimulateTreesSpec, process: Process, tips: float) -> flo
         changes = min(spec.transitions) / spec.speciation * (1 - math.log(spec.sampling))
         events = min(tries * tips * (2 + changes), 5e6 + 1e4 * (spec.tips or 0))
         drawing += 7e-8 * events
-    return drawing + export.WRITING_SECONDS * tips
+    return drawing + export.writing_seconds(tips)
 
 
 def describe(result: SimulateTreesResult) -> Report:

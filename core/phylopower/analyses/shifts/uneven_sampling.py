@@ -27,8 +27,8 @@ from phylopower.montecarlo.streams import stream
 from phylopower.montecarlo.test import magnitude
 from phylopower.trees.birth_death import MOST_EXPECTED_TIPS
 
-NAME: ChallengeName = "uneven_sampling"
-SCHEME: ChallengeName = "diversified_sampling"
+UNEVEN: ChallengeName = "uneven_sampling"
+DIVERSIFIED: ChallengeName = "diversified_sampling"
 
 
 def challenged(
@@ -39,17 +39,18 @@ def challenged(
 ) -> Plan[list[Calibration | None]]:
     """The calibrated test of each of the spec's methods, challenged if it rejects."""
     tests, methods = [result.calibration for result in results], spec.chosen
+    # By method and challenge: first any reason why it cannot be run, and later its result.
     outcomes: dict[tuple[int, ChallengeName], Any] = {}
     for index, (method, test) in enumerate(zip(methods, tests, strict=True)):
         if is_challenged(spec, sample, method) and test and test.verdict == "supported":
-            if likelier == "diversified" and method.misled_by_scheme:
+            if likelier == "diversified" and method.misled_by_diversified_sampling:
                 is_huge = sample.tree.n_tips / sample.sampling > MOST_EXPECTED_TIPS
-                outcomes[index, SCHEME] = "there are too many species to simulate" * is_huge
-            outcomes[index, NAME] = _obstacle(spec, method)
+                outcomes[index, DIVERSIFIED] = "there are too many species to simulate" * is_huge
+            outcomes[index, UNEVEN] = _obstacle(spec, method)
     runnable = [key for key, obstacle in outcomes.items() if not obstacle]
     resampled = {}
     for name in dict.fromkeys(name for _, name in runnable):
-        resample = _place if name == NAME else _diversify
+        resample = _place if name == UNEVEN else _diversify
         resampled[name] = yield from one_task(LABEL, placing_seconds(sample), resample, sample)
     if runnable:
         plans = (
@@ -72,8 +73,8 @@ def challenged(
 
 def is_challenged(spec: ShiftTestSpec, sample: SampledTree, method: AnyMethod) -> bool:
     """Whether the tree lacks species, and the spec does not say which."""
-    stated = spec.sampling_scheme or spec.by_clade
-    return spec.challenges and method.challenged and sample.sampling < 1 and not stated
+    is_unstated = sample.sampling < 1 and not (spec.sampling_scheme or spec.by_clade)
+    return spec.challenges and method.misled_by_uneven_sampling and is_unstated
 
 
 def placing_seconds(sample: SampledTree) -> float:

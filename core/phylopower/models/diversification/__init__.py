@@ -1,1 +1,1 @@
-"""Speciation and extinction: birth-death, BiSSE, MEDUSA and BAMM."""
+"""Speciation and extinction: with constant rates, or varying by clade, state or time."""

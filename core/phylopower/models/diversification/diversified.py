@@ -73,7 +73,7 @@ def evidence_for_diversified(sample: SampledTree) -> float:
         return -math.inf
 
     def log_density(scheme: SampledTree, splits: int) -> float:
-        """Of the youngest `splits - len(ages)` being left out of independent ages."""
+        """Of the tree's ages being the oldest among `splits` independent ones."""
         rates, left_out = fit_birth_death(scheme)[1], splits - len(ages)
         net, rate = rates.speciation - rates.extinction, rates.speciation * rates.sampling
         growth = np.array([rates.growth(age) for age in ages.tolist()])

@@ -22,7 +22,8 @@ from phylopower.numerics.arrays import Floats
 
 MOST_CLADES = 3
 _CANDIDATES = 8
-_LEAST_GAIN = 4.0  # in log-likelihood, for a further clade; the best of many gains that by chance
+# A further clade must add this to the log-likelihood. The best of many can gain as much by chance.
+_LEAST_GAIN = 4.0
 _THINNEST = 0.001
 _MOST_SIMULATED = 20_000  # tips, before thinning, of a tree that imitates the placement
 

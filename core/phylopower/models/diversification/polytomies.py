@@ -1,4 +1,7 @@
-"""Polytomies, which the likelihoods take as ladders of branches of length 0."""
+"""Polytomies, which the likelihoods take as ladders of branches of length 0.
+
+Every split of such a ladder but the top one is a rung.
+"""
 
 from bisect import bisect_left
 from collections import Counter

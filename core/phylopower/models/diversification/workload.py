@@ -7,7 +7,7 @@ import numpy as np
 
 from phylopower.models.diversification.birth_death.design import Design
 from phylopower.models.diversification.polytomies import rungs
-from phylopower.models.diversification.sample import SampledTree, unit_ages
+from phylopower.models.diversification.sample import UNKNOWN, SampledTree, unit_ages
 
 
 class Workload(NamedTuple):
@@ -17,18 +17,20 @@ class Workload(NamedTuple):
     depth: float  # the mean number of nodes from a node to the root: about tips / 2 on a ladder
     unresolved: float = 0.0  # the share of splits that lie within polytomies
     pieces: int = 1  # one, and one more for each clade with a sampling fraction of its own
+    changes: float = math.inf  # roughly, of the trait's state on the whole tree
 
     @staticmethod
     def of_sample(sample: SampledTree) -> "Workload":
         tree = sample.tree
         depth, unresolved = float(tree.clade_size.mean()), rungs(tree).total() / tree.n_tips
         pieces = 1 + len(sample.sampled_clades)
-        return Workload(tree.n_tips, sample.sampling, _turnover(sample), depth, unresolved, pieces)
+        turnover, changes = _turnover(sample), _changes(sample)
+        return Workload(tree.n_tips, sample.sampling, turnover, depth, unresolved, pieces, changes)
 
     @staticmethod
-    def of_design(design: Design, tips: int) -> "Workload":
+    def of_design(design: Design, tips: int, changes: float) -> "Workload":
         turnover = design.base.speciation * design.base_age
-        return Workload(tips, design.base.sampling, turnover, usual_depth(tips))
+        return Workload(tips, design.base.sampling, turnover, usual_depth(tips), changes=changes)
 
     def simulated_like(self, sample: SampledTree) -> "Workload":
         """Simulated trees have the sample's polytomies, and are otherwise of the usual shape."""
@@ -39,6 +41,13 @@ class Workload(NamedTuple):
 def usual_depth(tips: int) -> float:
     """That of a birth-death tree."""
     return 2 * math.log(tips)
+
+
+def _changes(sample: SampledTree) -> float:
+    """A change marks a clade, which is a run of tips with two ends."""
+    if sample.states is None:
+        return math.inf
+    return max(1.0, np.count_nonzero(np.diff(sample.states[sample.states != UNKNOWN])) / 2)
 
 
 def _turnover(sample: SampledTree) -> float:

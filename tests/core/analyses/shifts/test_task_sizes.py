@@ -225,6 +225,14 @@ def test_estimates_allow_for_sampling_ladders_and_polytomies():
     assert 4 < slower(Bamm(BammOptions()), 100, "bush") < 15
 
 
+def test_fisses_estimate_allows_for_a_trait_with_few_changes(on_tree):
+    """On 2,000 tips, a trait that marks one clade takes about 20 times as long as 30 changes."""
+    study = POWER | {"methods": ["fisse"], "tips": [2000]}
+    assert 7 < start(study)[0] / start(study | {"neutral_changes": 30})[0] < 30
+    test = on_tree(2000) | {"methods": ["fisse"]}
+    assert start(test | {"subtree_age": 0.4})[0] > 2 * start(test)[0]
+
+
 def test_the_rough_size_of_bisse_trees():
     equal = BisseProcess((0.3, 0.3, 0.1, 0.1, 0.05, 0.02), 20.0, (0.1, 0.1))
     assert equal.rough_mean_tips() == pytest.approx(equal.mean_tips(), rel=1e-6)

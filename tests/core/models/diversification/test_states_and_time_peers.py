@@ -9,8 +9,8 @@ import phylopower
 from phylopower.io.trees.newick import parse_newick
 from phylopower.models.diversification.sample import UNKNOWN, SampledTree, spanning
 from phylopower.models.diversification.sse.bisse import Likelihood
+from phylopower.models.diversification.sse.climber import Climber
 from phylopower.models.diversification.sse.hidden_states import packed
-from phylopower.models.diversification.sse.many_climbs import Climber
 from phylopower.models.diversification.time_varying import likelihood as time_varying
 from phylopower.models.diversification.time_varying.lineages import gamma, split_ages
 from tests.shared import PEERS

@@ -30,7 +30,7 @@ class Bamm(Method[BammOptions, BammResult]):
     title = "BAMM"
     tests = ("bamm",)
     locates_shifts = True
-    default_replicates = 99
+    default_replicates, most_tips = 99, 30_000
     citations = ("rabosky2014",)
     describe, methods_text = staticmethod(report.describe), staticmethod(report.methods_text)
     statistic_name = "posterior probability of at least one shift"
@@ -93,7 +93,8 @@ class Bamm(Method[BammOptions, BammResult]):
         return expected_seconds(load.tips, load.depth, schedule, shifted * _lengthening(load))
 
     def seconds(self, load: Workload) -> float:
-        return self._run_seconds(load, brief=True)
+        """A simulated tree often has a shift, which slows the chains, most on a large tree."""
+        return min(1.3 + load.tips / 700, 2.0) * self._run_seconds(load, brief=True)
 
     def fit_seconds(self, load: Workload) -> float:
         # Unlike a simulated tree, a large real one has dozens of shifts, which mix more slowly.
@@ -112,7 +113,7 @@ class Bamm(Method[BammOptions, BammResult]):
         schedule = self.options.schedule(load.tips, brief=True)
         events = _events(load, schedule, self.options.expected_shifts)
         # The tree, its model and its guides; the samples; and the state after each task.
-        return 600 * load.tips + 60 * events + 2000 * self.seconds(load)
+        return 600 * load.tips + 60 * events + 2000 * self._run_seconds(load, brief=True)
 
     def fit_bytes(self, load: Workload) -> float:
         own, other = (self.options.schedule(load.tips, brief=brief) for brief in (False, True))

@@ -16,7 +16,6 @@ from phylopower.numerics.arrays import Floats
 from phylopower.schema import Hint
 from phylopower.trees.tree import Tree
 
-MOST_TIPS = 30_000
 LEAST_SAMPLING = 0.001  # BAMM's model bars extinction probabilities above 0.9999
 _PRIOR_RANGE = 1000  # how far a prior's scale may lie from the one that suits the tree
 _STEEPEST_TREND = 100  # the prior deviation of k, times the tree's height
@@ -24,9 +23,7 @@ _STEEPEST_TREND = 100  # the prior deviation of k, times the tree's height
 ExpectedShifts = Annotated[float, Field(ge=0.001, le=100)]
 
 
-def check_size(tips: int, sampling: float, key: str = "tree") -> None:
-    if not 3 <= tips <= MOST_TIPS:
-        raise InputError(f"BAMM takes 3 to {MOST_TIPS:,} tips, and this tree has {tips:,}.", key)
+def check_sampling(sampling: float) -> None:
     if sampling < LEAST_SAMPLING:
         raise InputError(f"BAMM needs a sampling of at least {LEAST_SAMPLING}.", "sampling")
 
@@ -105,7 +102,7 @@ class BammOptions(Options):
         return priors
 
     def model(self, tree: Tree, sampling: float | Floats) -> BammModel:
-        check_size(tree.n_tips, float(np.min(sampling)))
+        check_sampling(float(np.min(sampling)))
         species = tree.n_tips * float(np.mean(1 / sampling))
         priors = self.priors(tree.height, species)
         model = build_model(tree, priors, sampling, min_clade_size=self.min_clade_size)

@@ -13,16 +13,14 @@ from phylopower.analyses.shifts.bisse.schemas import (
     BisseResult,
     NominalTest,
 )
-from phylopower.analyses.shifts.method import Finding, Fitted, Method
-from phylopower.analyses.shifts.neutral_null import too_much_turnover
+from phylopower.analyses.shifts.method import NOMINAL_LEVEL, Finding, Fitted
 from phylopower.analyses.shifts.scenarios import (
     ConstantRates,
     FittedBisse,
     MatchedTrees,
-    NeutralTraits,
-    RateShift,
-    ShiftedState,
 )
+from phylopower.analyses.shifts.trait_method import TraitMethod, too_much_turnover
+from phylopower.analyses.shifts.trait_report import trait_history
 from phylopower.engine.checkpoints import Checkpoint, in_steps
 from phylopower.engine.stages import TASK_SECONDS, Plan, Task, together
 from phylopower.models.diversification.sample import SampledTree
@@ -34,15 +32,13 @@ from phylopower.montecarlo.estimates import Estimate
 if TYPE_CHECKING:
     from phylopower.models.diversification.sse import bisse
 
-NOMINAL_LEVEL = 0.05
 _MODELS = tuple(reversed(constraints.SLOTS))
 _INTERVALS = [(name, slot) for name in _MODELS for slot in range(constraints.K[name])]
 _CLIMBS, _THOROUGH_CLIMBS, _INTERVAL_CLIMBS = 40, 560, 130  # roughly, in each kind of search
 
 
-class Bisse(Method[BisseOptions, BisseResult]):
+class Bisse(TraitMethod[BisseOptions, BisseResult]):
     name, title, tests = "bisse", "BiSSE", ("bisse_1", "bisse_2", "bisse_3")
-    locates_shifts, needs_trait = False, True
     default_replicates, null_count = 500, 2
     has_own_null = True
     citations = ("maddison2007", "fitzjohn2009")
@@ -52,7 +48,6 @@ class Bisse(Method[BisseOptions, BisseResult]):
         "BiSSE's rates are those of the lowest-AIC model with unequal λ, a choice on which the "
         "paper is silent."
     )
-    hypotheses = "one that does not", "a speciation rate that depends on the trait"
     detection_note = report.ONE_DEGREE
 
     @property
@@ -108,7 +103,7 @@ class Bisse(Method[BisseOptions, BisseResult]):
         """
         sampling = float(np.mean(self.options.sampling or load.sampling))
         turnover = min(load.turnover * load.sampling / sampling, constraints.MOST_TURNOVER)
-        at_nodes = 2e-3 + 1e-3 * load.pieces + 2.5e-5 * load.tips
+        at_nodes = 3e-3 + 1e-3 * load.pieces + 4e-5 * load.tips
         return at_nodes * (1 - 0.3 * math.log(sampling)), turnover
 
     def seconds(self, load: Workload) -> float:
@@ -117,10 +112,10 @@ class Bisse(Method[BisseOptions, BisseResult]):
 
     def _search_seconds(self, load: Workload) -> float:
         at_nodes, turnover = self._passes(load)
-        return 30 * at_nodes + 0.1 * math.sqrt(turnover)
+        return 22 * at_nodes + 0.1 * math.sqrt(turnover)
 
     def _interval_seconds(self, load: Workload) -> float:
-        return 0.8 * self.seconds(load)
+        return 0.7 * self.seconds(load)
 
     def fit_seconds(self, load: Workload) -> float:
         return self._search_seconds(load) + len(_INTERVALS) * self._interval_seconds(load)
@@ -128,23 +123,13 @@ class Bisse(Method[BisseOptions, BisseResult]):
     def stored_bytes(self, load: Workload) -> float:
         return 5000 + 70 * load.tips
 
-    def setup_seconds(self, shift: RateShift) -> float:
-        return ShiftedState.SETUP_SECONDS if shift.subtree_age is None else 0.0
+    def neutral(self, like: SampledTree, result: BisseResult) -> BisseProcess:
+        return self._process(like, result.models["V"])
 
     def nulls(self, constant: ConstantRates, result: BisseResult) -> dict[str, MatchedTrees]:
-        like, null = constant.like, result.tests[self.main_test].null
-        return {
-            "fitted_null": FittedBisse(like, self._process(like, result.models[null])),
-            "neutral_traits": NeutralTraits(like, self._process(like, result.models["V"])),
-        }
-
-    def shifted(
-        self, constant: ConstantRates, result: BisseResult, shift: RateShift
-    ) -> MatchedTrees:
-        if shift.subtree_age is not None:
-            return super().shifted(constant, result, shift)
-        neutral = self._process(constant.like, result.models["V"])
-        return ShiftedState(constant.like, neutral, shift.asymmetry)
+        like, null = constant.like, result.models[result.tests[self.main_test].null]
+        fitted = FittedBisse(like, self._process(like, null))
+        return {"fitted_null": fitted, **super().nulls(constant, result)}
 
     def _process(self, sample: SampledTree, model: BisseModel) -> BisseProcess:
         _, age, sampling = sample.whole
@@ -209,7 +194,7 @@ def _fit(
     fits = {name: likelihood.rounded(fit) for name, fit in found.items()}
     if not fits:
         raise too_much_turnover("BiSSE", likelihood)
-    changes, drawing = report.trait_history(sample)
+    changes, drawing = trait_history(sample)
     return fits, BisseResult(
         trait=sample.trait,
         states=sample.state_names,

@@ -1,23 +1,22 @@
 """BiSSE's section of a report."""
 
-from dataclasses import replace
-
-import numpy as np
-
 from phylopower.analyses.shifts.bisse.schemas import BisseOptions, BisseResult, NominalTest
 from phylopower.analyses.shifts.method import Description
-from phylopower.models.diversification.sample import UNKNOWN, SampledTree
+from phylopower.analyses.shifts.trait_report import (
+    STRICTER,
+    history_figure,
+    root_text,
+    single_origin,
+    states_text,
+)
 from phylopower.models.diversification.sse.constraints import RATES, equal_pairs
-from phylopower.report.document import Block, Figure, Table, Text
-from phylopower.report.numbers import counted, decimals, p_number, rough, with_interval
-from phylopower.report.tree_figure import TreeDrawing, draw_tree, tree_figure
-from phylopower.trees.paint import by_parsimony, keep_regimes
+from phylopower.report.document import Block, Table, Text
+from phylopower.report.numbers import decimals, p_number, rough, with_interval
 
 ONE_DEGREE = (
     "Approach 1 may pair models that are not nested or that have the same number of parameters. "
     "The paper does not say what it did then; here the test has at least one degree of freedom."
 )
-STRICTER = " The nominal test is stricter here than the calibrated one, and does not reject."
 
 
 def describe(options: BisseOptions, result: BisseResult) -> Description:
@@ -89,11 +88,8 @@ def _model_table(result: BisseResult) -> Table:
 
 
 def _rate_table(result: BisseResult) -> Table:
-    (zero, one), (n0, n1, unknown) = result.states, result.tips
     return Table(
-        caption=f"Rates per unit of time, with 95% profile intervals. State 0 is '{zero}' "
-        f"({n0:,} tips) and state 1 is '{one}' ({n1:,})"
-        + (f"; {unknown:,} are unknown." if unknown else "."),
+        caption=f"Rates per unit of time, with 95% profile intervals. {states_text(result)}",
         columns=["Model", "λ0", "λ1", "μ0", "μ1", "q01", "q10"],
         rows=[
             [name, *(with_interval(model.parameters[rate], rough) for rate in RATES)]
@@ -114,27 +110,6 @@ def _warnings(result: BisseResult) -> list[str]:
     return texts
 
 
-def single_origin(changes: int) -> str:
-    return (changes == 1) * (
-        "The trait has a single origin, so its effect cannot be told from that of "
-        "anything else that sets this clade apart."
-    )
-
-
-def history_figure(changes: int, drawing: TreeDrawing) -> Figure:
-    caption = "The tree, coloured by the trait's most parsimonious history, which has"
-    return tree_figure(f"{caption} {counted(changes, 'change')}.", drawing)
-
-
-def root_text(root: str, probabilities: list[float] | None) -> str:
-    return {
-        "weighted": "weighted by their likelihoods",
-        "flat": "weighted equally",
-        "equilibrium": "at equilibrium",
-        "given": f"given the probabilities {probabilities}",
-    }[root]
-
-
 def methods_text(options: BisseOptions) -> str:
     root = root_text(options.root, options.root_probabilities)
     sampling = f", and sampling fractions of {options.sampling}" if options.sampling else ""
@@ -146,15 +121,3 @@ def methods_text(options: BisseOptions) -> str:
         "without equal rates, with at least one degree of freedom (approach 1), of models V "
         "and III (approach 2), and of VIII and VI (approach 3)."
     )
-
-
-def trait_history(sample: SampledTree) -> tuple[int, TreeDrawing]:
-    """The fewest changes that explain the tips' states, and a drawing of them."""
-    tree = sample.tree
-    at_nodes = np.full(tree.n_nodes, UNKNOWN)
-    at_nodes[tree.tips] = sample.states
-    names = [*sample.state_names, None]
-    painting, _ = by_parsimony(tree, [names[state] for state in at_nodes.tolist()])
-    painting = keep_regimes(painting, range(len(painting.names)))  # colours in order of name
-    changes = np.count_nonzero(painting.regime[1:] != painting.regime[tree.parent[1:]])
-    return int(changes), draw_tree(replace(tree, painting=painting))

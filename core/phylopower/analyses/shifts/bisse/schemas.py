@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from phylopower.analyses.shifts.keys import Fraction
-from phylopower.analyses.shifts.method import MethodResult, Options
+from phylopower.analyses.shifts.method import Options
+from phylopower.analyses.shifts.trait_method import TraitResult
 from phylopower.errors import InputError
 from phylopower.montecarlo.estimates import Estimate
 from phylopower.report.tree_figure import TreeDrawing
@@ -72,14 +73,7 @@ class NominalTest(Schema):
     significant: bool
 
 
-class BisseResult(MethodResult):
-    trait: str
-    states: tuple[str, str]
-    """The names of state 0 and state 1."""
-    tips: tuple[int, int, int]
-    """How many tips have state 0, state 1 and an unknown state."""
-    changes: int
-    """The fewest changes of state that explain the tips."""
+class BisseResult(TraitResult):
     models: dict[str, BisseModel]
     tests: dict[str, NominalTest]
     """The paper's three approaches, as `bisse_1` to `bisse_3`."""

@@ -1,8 +1,8 @@
 """FiSSE as a method of `shift_test` and `shift_power`.
 
-The difference between the states' tip rates has a scale that depends on the tree. In standard
-deviations among that tree's neutral traits it has none, so one threshold serves the user's tree and
-the trees that give the power.
+How large a difference between the states' tip rates arises by chance depends on the tree. So it is
+divided by its standard deviation among that tree's neutral traits. One threshold then serves both
+the user's tree and the simulated trees that give the power.
 """
 
 import math
@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from phylopower.analyses.shifts.bisse.method import NOMINAL_LEVEL
-from phylopower.analyses.shifts.bisse.report import trait_history
 from phylopower.analyses.shifts.fisse import report
 from phylopower.analyses.shifts.fisse.schemas import FisseOptions, FisseResult
-from phylopower.analyses.shifts.method import Finding, Fitted
-from phylopower.analyses.shifts.neutral_null import NeutralFit, TraitMethod, too_much_turnover
+from phylopower.analyses.shifts.method import NOMINAL_LEVEL, Finding, Fitted
+from phylopower.analyses.shifts.neutral_null import NeutralFit, NeutralNullMethod
 from phylopower.analyses.shifts.scenarios import about_as_rare
+from phylopower.analyses.shifts.trait_method import too_much_turnover
+from phylopower.analyses.shifts.trait_report import trait_history
 from phylopower.engine.stages import Plan, one_task
 from phylopower.errors import InputError
 from phylopower.models.diversification.sample import SampledTree
@@ -30,16 +30,16 @@ from phylopower.numerics.arrays import Floats
 
 _BATCH = 199  # neutral traits for a simulated data set
 _USERS_BATCHES = 5
+_MOST_TRIES = 125  # for each trait of a batch, roughly, before `neutral_states` gives up
 _FEWEST = 39  # with fewer, no two-sided p-value reaches 0.05
 
 
-class Fisse(TraitMethod[FisseOptions, FisseResult]):
+class Fisse(NeutralNullMethod[FisseOptions, FisseResult]):
     name, title, tests = "fisse", "FiSSE", ("fisse",)
     default_replicates = 500
     citations = ("rabosky2017",)
     describe, methods_text = staticmethod(report.describe), staticmethod(report.methods_text)
     statistic_name = "standardised difference in tip rates"
-    hypotheses = "one that does not", "a speciation rate that depends on the trait"
     detection_note = (
         "FiSSE detects it if its two-sided p-value among neutral traits is at most 0.05."
     )
@@ -57,7 +57,9 @@ class Fisse(TraitMethod[FisseOptions, FisseResult]):
 
     def seconds(self, load: Workload) -> float:
         each_piece = 3e-4 + 3e-5 * min(load.turnover, MOST_TURNOVER)
-        return 2e-3 + 2e-5 * load.tips + load.pieces * each_piece
+        # A few changes seldom fall deep in a large tree, so most neutral traits are then too rare.
+        tries = min(load.tips / (30 * load.changes), _MOST_TRIES)
+        return 2e-3 + (1.6e-5 + 1.5e-8 * _BATCH * tries) * load.tips + load.pieces * each_piece
 
     def fit_seconds(self, load: Workload) -> float:
         return 0.02 + _USERS_BATCHES * self.seconds(load)

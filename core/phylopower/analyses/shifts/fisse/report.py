@@ -1,9 +1,8 @@
 """FiSSE's section of a report."""
 
-from phylopower.analyses.shifts.bisse.method import NOMINAL_LEVEL
-from phylopower.analyses.shifts.bisse.report import STRICTER, history_figure, single_origin
 from phylopower.analyses.shifts.fisse.schemas import FisseOptions, FisseResult
-from phylopower.analyses.shifts.method import Description
+from phylopower.analyses.shifts.method import NOMINAL_LEVEL, Description
+from phylopower.analyses.shifts.trait_report import STRICTER, history_figure, single_origin
 from phylopower.report import figures
 from phylopower.report.document import Block, Table, Text
 from phylopower.report.numbers import decimals, p_number, rough

@@ -1,7 +1,7 @@
 """FiSSE's keys in a spec, and in the result of `shift_test`."""
 
 from phylopower.analyses.shifts.method import Options
-from phylopower.analyses.shifts.neutral_null import TraitResult
+from phylopower.analyses.shifts.neutral_null import NeutralNullResult
 from phylopower.montecarlo.histogram import Histogram
 from phylopower.report.tree_figure import TreeDrawing
 
@@ -10,7 +10,7 @@ class FisseOptions(Options):
     """Settings of FiSSE."""
 
 
-class FisseResult(TraitResult):
+class FisseResult(NeutralNullResult):
     rates: tuple[float, float]
     """Λ0 and Λ1: the mean tip rates in state 0 and in state 1."""
     score: float

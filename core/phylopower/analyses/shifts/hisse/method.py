@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from numpy.random import Generator
 
-from phylopower.analyses.shifts.bisse.report import trait_history
 from phylopower.analyses.shifts.hisse import report
 from phylopower.analyses.shifts.hisse.schemas import HisseModel, HisseOptions, HisseResult
 from phylopower.analyses.shifts.method import Finding, Fitted, subtree_rates
-from phylopower.analyses.shifts.neutral_null import NeutralFit, TraitMethod, too_much_turnover
+from phylopower.analyses.shifts.neutral_null import NeutralFit, NeutralNullMethod
+from phylopower.analyses.shifts.trait_method import too_much_turnover
+from phylopower.analyses.shifts.trait_report import trait_history
 from phylopower.engine.stages import Plan, Stage, Task, one_task, together
 from phylopower.models.diversification.sample import SampledTree
 from phylopower.models.diversification.sse import hidden_states
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 NOMINAL_GAP = 2.0
 
 
-class Hisse(TraitMethod[HisseOptions, HisseResult]):
+class Hisse(NeutralNullMethod[HisseOptions, HisseResult]):
     name, title, tests = "hisse", "HiSSE", ("hisse",)
     default_replicates, most_tips = 199, hidden_states.MOST_TIPS
     has_own_null = True
@@ -80,8 +81,8 @@ class Hisse(TraitMethod[HisseOptions, HisseResult]):
 
     def seconds(self, load: Workload) -> float:
         """Faster turnover, and thinner sampling, cut time into more segments."""
-        segments = min(load.turnover, MOST_TURNOVER) + 5 - 3 * math.log(load.sampling)
-        return 2e-4 * load.tips + segments * (5e-4 + 1e-3 * load.pieces + 4e-6 * load.tips)
+        segments = 0.5 * min(load.turnover, MOST_TURNOVER) + 6 - 3 * math.log(load.sampling)
+        return 1e-4 * load.tips + segments * (5e-4 + 1e-3 * load.pieces + 3e-6 * load.tips)
 
     def fit_seconds(self, load: Workload) -> float:
         return (2 + len(SEARCHED) * (1 + hidden_states.SCOUTING_BATCHES)) * self.seconds(load)

@@ -2,9 +2,14 @@
 
 from collections.abc import Iterator
 
-from phylopower.analyses.shifts.bisse.report import history_figure, root_text, single_origin
 from phylopower.analyses.shifts.hisse.schemas import HisseModel, HisseOptions, HisseResult
 from phylopower.analyses.shifts.method import Description
+from phylopower.analyses.shifts.trait_report import (
+    history_figure,
+    root_text,
+    single_origin,
+    states_text,
+)
 from phylopower.models.diversification.sse.hidden_states import WITH_EFFECT
 from phylopower.report.document import Block, Table, Text, warning
 from phylopower.report.numbers import decimals, percent, rough
@@ -100,12 +105,10 @@ def _model_table(models: dict[str, HisseModel]) -> Table:
 
 
 def _rate_table(result: HisseResult) -> Table:
-    (zero, one), (n0, n1, unknown) = result.states, result.tips
     return Table.of(
-        f"Rates per unit of time. State 0 is '{zero}' ({n0:,} tips) and state 1 is '{one}' ({n1:,})"
-        + (f"; {unknown:,} are unknown." if unknown else ".")
-        + " Letters are hidden states. A state that few lineages have can take almost any rate, so "
-        "trust the averages on the tree more than these.",
+        f"Rates per unit of time. {states_text(result)} Letters are hidden states. A state that "
+        "few lineages have can take almost any rate, so trust the averages on the tree more than "
+        "these.",
         [
             {
                 "Model": _title(name),

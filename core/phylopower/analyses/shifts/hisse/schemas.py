@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from phylopower.analyses.shifts.bisse.schemas import check_root
 from phylopower.analyses.shifts.method import Options
-from phylopower.analyses.shifts.neutral_null import TraitResult
+from phylopower.analyses.shifts.neutral_null import NeutralNullResult
 from phylopower.report.tree_figure import TreeDrawing
 from phylopower.schema import Schema
 
@@ -47,7 +47,7 @@ class HisseModel(Schema):
     """Whether a rate reached the search's upper limit."""
 
 
-class HisseResult(TraitResult):
+class HisseResult(NeutralNullResult):
     models: dict[str, HisseModel]
     """`BiSSE`, `CID2`, `HiSSE` and `CID4`."""
     constant: HisseModel

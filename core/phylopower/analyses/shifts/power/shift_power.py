@@ -6,7 +6,7 @@ import numpy as np
 
 from phylopower.analyses.base import Kind
 from phylopower.analyses.shifts import export
-from phylopower.analyses.shifts.bamm.options import check_size
+from phylopower.analyses.shifts.bamm.options import check_sampling
 from phylopower.analyses.shifts.method import check_stored
 from phylopower.analyses.shifts.power.cells import (
     CompositeTrees,
@@ -81,7 +81,7 @@ def _checked_experiments(
     for method in spec.chosen:
         method.check_tips(max(spec.tips), "tips")
     if "bamm" in spec.methods:
-        check_size(max(spec.tips), spec.sampling, "tips")
+        check_sampling(spec.sampling)
     # A score is kept as a task's output and again among the draws, where five labels join it.
     kept = sum(counts.values()) * (16 * len(column_names(spec.chosen)) + 40)
     limits.check_result(kept, "Ask for fewer replicates, cells or methods.")
@@ -95,8 +95,9 @@ def _checked_experiments(
     }
     methods, experiments = spec.chosen, {}
     for (role, setting), count in counts.items():
-        scoring = Scoring(methods, Workload.of_design(trees[setting].design, setting.tips))
-        key = role, setting.name  # so a tree does not depend on the grid or the methods
+        load = Workload.of_design(trees[setting].design, setting.tips, spec.neutral_changes or 1)
+        scoring = Scoring(methods, load)
+        key = role, setting.name  # so that a tree depends on neither the grid nor the methods
         experiments[role, setting] = Experiment(trees[setting], scoring, count, spec.seed, key)
     check_stored(experiments.values(), limits)
     return trees, experiments
@@ -143,7 +144,7 @@ def _write(trees: CompositeTrees, seed: int, rows: range) -> list[export.Written
 
 
 def _writing_seconds(design: Design) -> float:
-    return design.seconds + export.WRITING_SECONDS * design.most_tips
+    return design.seconds + export.writing_seconds(design.most_tips)
 
 
 KIND = Kind(

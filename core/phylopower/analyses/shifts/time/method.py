@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.random import Generator
 
-from phylopower.analyses.shifts.bisse.method import NOMINAL_LEVEL
-from phylopower.analyses.shifts.method import Finding, Fitted, Method, subtree_rates
+from phylopower.analyses.shifts.method import NOMINAL_LEVEL, Finding, Fitted, Method, subtree_rates
 from phylopower.analyses.shifts.scenarios import ConstantRates, MatchedTrees, RateShift
 from phylopower.analyses.shifts.time import report
 from phylopower.analyses.shifts.time.scenarios import (
@@ -41,7 +40,7 @@ _MOST_TREES = 10_000  # for gamma and the band, since each keeps a whole curve
 
 class Time(Method[TimeOptions, TimeResult]):
     name, title, tests = "time", "Time trend", ("time",)
-    locates_shifts, shifts_a_clade, misled_by_scheme = False, False, True
+    locates_shifts, shifts_a_clade, misled_by_diversified_sampling = False, False, True
     effect_name = "The speciation rate at the root over that at the present"
     default_replicates = 1000
     citations = ("rabosky2008", "pybus2000")
@@ -63,7 +62,7 @@ class Time(Method[TimeOptions, TimeResult]):
         return one_task("Fitting", self.seconds(load), _statistic, sample)
 
     def seconds(self, load: Workload) -> float:
-        return (1e-3 + 1e-5 * load.tips) * (1 - 0.3 * math.log(load.sampling))
+        return (8e-4 + 6e-6 * load.tips) * (1 - 0.3 * math.log(load.sampling))
 
     def fit_seconds(self, load: Workload) -> float:
         return 0.01 + 25 * self.seconds(load)

@@ -1,8 +1,7 @@
 """The section of a report on change through time."""
 # ruff: noqa: RUF001, RUF002
 
-from phylopower.analyses.shifts.bisse.method import NOMINAL_LEVEL
-from phylopower.analyses.shifts.method import Description
+from phylopower.analyses.shifts.method import NOMINAL_LEVEL, Description
 from phylopower.analyses.shifts.time.schemas import Gamma, Lineages, TimeOptions, TimeResult
 from phylopower.report import figures
 from phylopower.report.document import Block, Figure, Table, Text, warning

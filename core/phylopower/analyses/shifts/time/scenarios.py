@@ -1,4 +1,4 @@
-"""Trees like the user's whose speciation slows, and what is noted of those where it does not."""
+"""Trees like the user's with and without a slowdown, and their lineages through time."""
 
 import math
 from dataclasses import dataclass

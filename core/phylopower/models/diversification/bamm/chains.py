@@ -111,7 +111,11 @@ class Posterior:
         return all(ess > self.needed_ess and r_hat < HIGHEST_R_HAT for ess, r_hat in self.diagnoses)
 
 
-def generation_seconds(tips: int, depth: float = 0.0) -> float:
+def _usual_generation_seconds(tips: int) -> float:
+    return 1e-6 * (1 + tips / 400)
+
+
+def generation_seconds(tips: int, depth: float) -> float:
     """A move recomputes its path to the root, which is long on a ladder."""
     return 1e-6 * (1 + tips / 400 + max(0.0, depth - usual_depth(tips)) / 10)
 
@@ -145,7 +149,8 @@ def sample_posterior(
     chains: list[Samples] = []
     label, kept = "BAMM: sampling", 0
     while True:
-        each = thinning * generation_seconds(tips)
+        # This sets the checks and the random streams, so a change in it would change the samples.
+        each = thinning * _usual_generation_seconds(tips)
         room = min(schedule.samples, schedule.generations // thinning) - kept
         count = min(room, max(1, int(_LONGEST_SEGMENT_SECONDS / each)))
         segments = yield from together(

@@ -16,7 +16,7 @@ from phylopower.numerics.kernels import inner_kernel
 
 TERMS = 10
 MOST_PANELS = 1000  # a regime that needs more has a likelihood of zero
-HIGHEST_U = 1e4  # and so has an extinction probability above 0.9999
+HIGHEST_U = 1e4  # so does one whose u passes this, where the extinction probability is 0.9999
 _HUGE = 1e30  # keeps values past that cap finite
 
 PANEL = record(

@@ -42,7 +42,7 @@ class Guides(NamedTuple):
 
 def unfitted_guides(model: BammModel) -> Records:
     known, priors = np.zeros(4 * len(model.nodes) + 2**15, GUIDE), model.priors
-    # The root of an exponential variable has a mean of 0.89 and a deviation of 0.46 such units.
+    # The square root of an exponential variable of rate 1 has mean 0.89 and deviation 0.46.
     x, y = math.sqrt(priors.speciation_rate), math.sqrt(priors.extinction_rate)
     known[-1]["centre"] = 0.0, 0.89 / x, 0.89 / y
     known[-1]["factor"] = np.diag([1 / priors.trend_sd, x / 0.46, y / 0.46])

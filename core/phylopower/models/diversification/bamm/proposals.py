@@ -31,7 +31,7 @@ class Modes(NamedTuple):
     weight: Floats
     cumulative: Floats
     tags: Ints  # by node: a random number, or 0 for a branch that is in none
-    tag_sums: Ints  # what tells each mode
+    tag_sums: Ints  # by mode: the sum of its branches' tags, by which it is recognised
 
 
 @inner_kernel

@@ -9,6 +9,7 @@ from phylopower.models.diversification.birth_death.likelihood import (
     TOP,
     branch_rows,
     fit_regime,
+    tree_rates,
 )
 from phylopower.models.diversification.polytomies import polytomy_of_rungs
 from phylopower.models.diversification.sample import SampledTree, unit_ages
@@ -45,17 +46,15 @@ def fit_birth_death(sample: SampledTree, *, yule: bool = False) -> tuple[float, 
 
 def _fit_rows(rows: Floats, sampling: float, height: float, yule: bool) -> tuple[float, BirthDeath]:
     _, (value, rate, net) = fit_regime(rows[1:], float(sampling), LOWEST_NET, yule)
-    speciation = rate / sampling
-    extinction = speciation - net if speciation - net > 1e-12 * net else 0.0
-    return value, BirthDeath(speciation / height, extinction / height, sampling)
+    return value, BirthDeath(*tree_rates(rate, net, sampling, height), sampling)
 
 
 def rates_to_simulate(sample: SampledTree) -> BirthDeath:
-    """The fitted rates, allowing for a polytomy's splits being younger than it by unknown amounts.
+    """The fitted rates, with the sampling of `sample.whole`, and allowing for polytomies.
 
-    Taken as they stand they hide extinction, and a null with too little of it is too easy to
-    reject. So they are spread over the fitted distribution of ages, and the fit is repeated.
-    The sampling is that of `sample.whole`.
+    The splits within a polytomy are really younger than it, by unknown amounts. Taking them all as
+    equally old hides extinction, and a null with too little extinction is too easy to reject. So
+    their ages are spread over the fitted distribution of ages, and the fit is repeated.
     """
     tree, rates = sample.tree, fit_birth_death(sample)[1]
     polytomies: dict[int, list[int]] = {}

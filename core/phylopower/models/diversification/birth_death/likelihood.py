@@ -66,6 +66,13 @@ def branch_rows(sample: SampledTree) -> Floats:
     return rows
 
 
+def tree_rates(rate: float, net: float, sampling: float, height: float) -> tuple[float, float]:
+    """Speciation and extinction in the tree's units. Extinction that is only rounding becomes 0."""
+    speciation = rate / sampling
+    extinction = speciation - net if speciation - net > 1e-12 * net else 0.0
+    return speciation / height, extinction / height
+
+
 @inline_kernel
 def blocks_for(count: int) -> tuple[int, int]:
     """The shape of the blocks for so many branches. The last block is scratch space."""

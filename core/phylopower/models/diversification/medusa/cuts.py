@@ -3,6 +3,8 @@
 A cut's clade is fitted once and remembered. The rest of the regime differs for every cut, and
 fitting each would cost O(n^2). So one Newton step from the regime's own rates, taken from running
 sums in O(1), caps what the rest can gain, and only cuts that could still win are fitted.
+
+Fitting every clade takes O(n log n) on a balanced tree, but O(n^2) on a ladder.
 """
 
 import math

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylopower.models.diversification.birth_death.likelihood import branch_rows
+from phylopower.models.diversification.birth_death.likelihood import branch_rows, tree_rates
 from phylopower.models.diversification.medusa import cuts
 from phylopower.models.diversification.medusa.cuts import NODE, STEM, TIE, best_cut, fit_process
 from phylopower.models.diversification.polytomies import without_length
@@ -107,16 +107,10 @@ class Search:
         return self.one_regime.aicc - self.one_shift.aicc if self.one_shift else math.nan
 
     def fit(self, shift: Cut | None, branches: Ints) -> RegimeFit:
-        height, found = (
-            self.tree.height,
-            fit_process(self.rows, branches, self.sampling, self.process),
-        )
-        value, rate, net, free_rates, splits = found
-        value -= splits * math.log(height)
-        speciation = rate / self.sampling
-        extinction = speciation - net if speciation - net > 1e-12 * net else 0.0
-        rates = speciation / height, extinction / height
-        return RegimeFit(shift, branches, value, *rates, free_rates)
+        sampling, height = self.sampling, self.tree.height
+        value, rate, net, free, splits = fit_process(self.rows, branches, sampling, self.process)
+        rates = tree_rates(rate, net, sampling, height)
+        return RegimeFit(shift, branches, value - splits * math.log(height), *rates, free)
 
     def forward(self, model: Partition) -> Partition | None:
         allowed = self.has_length.copy()

@@ -1,1 +1,1 @@
-"""Speciation and extinction that depend on the state of a trait (BiSSE)."""
+"""Speciation and extinction that depend on the state of a trait (BiSSE, HiSSE and FiSSE)."""

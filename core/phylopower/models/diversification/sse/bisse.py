@@ -34,7 +34,8 @@ from phylopower.numerics.arrays import Floats
 # Searches stop at this multiple of the tree's overall speciation rate. A trait that changes so
 # fast has no phylogenetic signal, and the likelihood is all but flat beyond.
 RATE_CAP = 100.0
-_MOST_ABOVE = 3000.0  # and at this much above it, per tree height, since time grows with that
+# They also stop this far above that rate, per tree height, since faster rates take longer to solve.
+_MOST_ABOVE = 3000.0
 
 _SCATTERED_STARTS = 64  # for each model, in a thorough search
 _MOST_STEPS, _SCOUTING_STEPS = 600, 30
@@ -107,7 +108,7 @@ class Likelihood:
         """The wanted models and all that are nested in them, from whose optima they start.
 
         A `thorough` search also starts from points scattered over all plausible rates.
-        There are none if turnover is too fast, or if one cannot be fitted.
+        The result is empty if turnover is too fast, or if any model cannot be fitted.
         """
         fits: dict[str, Fit] = {}
         wanted = list(wanted) if self.overall.speciation * self.height <= MOST_TURNOVER else []

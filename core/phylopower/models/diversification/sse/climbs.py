@@ -7,13 +7,11 @@ import math
 from typing import NamedTuple
 
 from phylopower.models.diversification.sse.gradient import Adjoints, differentiate
-from phylopower.models.diversification.sse.likelihood import Problem, Work, evaluate
+from phylopower.models.diversification.sse.likelihood import SLOWEST, Problem, Work, evaluate
 from phylopower.numerics.arrays import Floats, Ints
 from phylopower.numerics.kernels import inline_kernel, lean_kernel
 from phylopower.numerics.lanes import WIDTH
 from phylopower.numerics.quasi_newton import Ascent, advance
-
-SLOWEST = 1e-12  # speciation rate. The likelihood can peak near 0, where it is itself 0 / 0
 
 # Rough curvatures, found by trial: for any variable, and for speciation and extinction by split.
 _LEAST_CURVATURE, _PER_SPLIT = 0.5, (0.5, 0.2)

@@ -17,6 +17,7 @@ import numpy as np
 
 from phylopower.models.diversification.sample import UNKNOWN, SampledTree
 from phylopower.models.diversification.sse.bisse import Fit, Likelihood
+from phylopower.models.diversification.sse.climber import Climber, Effort
 from phylopower.models.diversification.sse.hidden_states import (
     SEARCHED,
     WITH_EFFECT,
@@ -27,7 +28,6 @@ from phylopower.models.diversification.sse.hidden_states import (
     with_trait,
 )
 from phylopower.models.diversification.sse.likelihood import LAST_TERM
-from phylopower.models.diversification.sse.many_climbs import Climber, Effort
 from phylopower.montecarlo.streams import stream
 from phylopower.numerics.arrays import Floats
 from phylopower.numerics.lanes import WIDTH
@@ -56,7 +56,7 @@ Peaks = dict[str, Fit]
 
 
 class Search:
-    """`root` and `conditioned` are as for `bisse.Likelihood`, but for the equilibrium."""
+    """`root` and `conditioned` are as for `bisse.Likelihood`, without the rule "equilibrium"."""
 
     def __init__(
         self, sample: SampledTree, root: str | float = "weighted", conditioned: bool = True
@@ -73,7 +73,7 @@ class Search:
         return Climber(self.observed if name in WITH_EFFECT else self._unobserved, SEARCHED[name])
 
     def quick(self) -> Peaks:
-        """None are found if turnover is too fast."""
+        """Empty if turnover is too fast for a fit."""
         if not (found := self.observed.fit_models(["V"])):
             return {}
         peaks = {"constant": found["V"], **_quick_letters(*self._tree)}

@@ -51,6 +51,9 @@ from phylopower.numerics.lanes import (
 WEIGHTED, EQUILIBRIUM, GIVEN = range(3)
 ROOT_RULES = {"weighted": WEIGHTED, "equilibrium": EQUILIBRIUM}
 
+# The least speciation rate. The likelihood can peak as it nears 0, where it is itself 0 / 0.
+SLOWEST = 1e-12
+
 ORDER = 12
 LAST_TERM = 1e-7  # per unit of age, so that many short segments add up to no larger an error
 KEPT_SERIES = 128  # later segments share one series, which the gradient must expand again
@@ -238,8 +241,10 @@ def divide(k: int, triangle: Floats, vectors: Floats, row: int) -> None:
 
 @inline_kernel
 def _join(k: int, pieces: Pieces, work: Work, node: int, flow: Floats, slot: int) -> Lanes:
-    """Make a node's D from its children's, and keep it in `slot`. Returns the power of two by which
-    it was scaled. Within a polytomy and between pieces D is kept as it is, and else as y."""
+    """Make a node's D from its children's. Returns the power of two by which it was scaled.
+
+    It goes in `slot`: as D itself if the row above has the same age, and otherwise as y.
+    """
     age, links, y, vectors = pieces.age, pieces.links, work.y, work.vectors
     left, right, total = links[node, LEFT], links[node, RIGHT], fill(0.0)
     for i in range(k):

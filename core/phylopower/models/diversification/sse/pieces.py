@@ -33,7 +33,10 @@ class Arrangement(NamedTuple):
 
 
 def arrange(sample: SampledTree, *, shared: bool = True) -> Arrangement:
-    """Each piece starts with a row for each kind of tip. If `shared`, its tips have no other."""
+    """Each piece starts with three rows, for a tip of unknown state, of state 0 and of state 1.
+
+    If `shared`, all its tips use those rows. Otherwise each tip also has a row of its own.
+    """
     tree, fractions, n = sample.tree, sample.branch_sampling, sample.tree.n_nodes
     assert sample.states is not None
     clades = sample.sampled_clades

@@ -1,9 +1,9 @@
 """BiSSE as a process to simulate: the chance of survival and the mean size of its clades.
 
 A tilt weights each tree by z^tips. That moves the sizes of trees, and changes nothing among trees
-of one size, so it makes even an unlikely size easy to draw. For a lineage in state i, with S and b
-as in `sse.likelihood`, let u_i be the mean of z^tips over outcomes with a tip, and m_i that of
-tips * z^tips:
+of one size, so it makes even an unlikely size easy to draw. For a lineage in state i, let j be the
+other state, S as in `sse.likelihood`, and b_i its B_ii. Let u_i be the mean of z^tips over outcomes
+with a tip, and m_i that of tips * z^tips:
 
     du_i/dt = (b_i - 2 speciation_i S_i + speciation_i u_i) u_i + transition_i u_j
     dm_i/dt = (b_i - 2 speciation_i S_i + 2 speciation_i u_i) m_i + transition_i m_j

@@ -9,13 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylopower.models.diversification.sse.likelihood import Problem, Work, evaluate
+from phylopower.models.diversification.sse.likelihood import SLOWEST, Problem, Work, evaluate
 from phylopower.numerics.arrays import Floats, Ints
 from phylopower.numerics.kernels import inner_kernel, kernel
 from phylopower.numerics.lanes import Lanes, exprel, fill, if_less, load, store
 from phylopower.numerics.optimiser import Climb, Tolerances, climb_within, optimiser
-
-_SLOWEST = 1e-12
 
 
 class Search(NamedTuple):
@@ -36,8 +34,7 @@ def _log_likelihood(search: Search, positions: Floats) -> Lanes:
         if search.slots[i] >= 0:
             x = load(positions, (search.slots[i],))
             rate = search.offset[i] * x * exprel(x)
-        # The likelihood can peak as a speciation rate nears 0, where it is itself 0 / 0.
-        store(search.work.rates, (i,), if_less(rate, _SLOWEST, _SLOWEST, rate) if i < 2 else rate)
+        store(search.work.rates, (i,), if_less(rate, SLOWEST, SLOWEST, rate) if i < 2 else rate)
     evaluate(search.problem, search.work)
     return load(search.work.found, (0,))
 
@@ -71,5 +68,5 @@ def highest_peak(search: Search, climb: Climb, starts: Floats, known: Floats) ->
             best[0], best[1] = value, converged
             for i in range(6):
                 rate = offset[i] * math.expm1(x[slots[i]]) if slots[i] >= 0 else search.held[i]
-                best[2 + i] = max(rate, _SLOWEST * (i < 2))
+                best[2 + i] = max(rate, SLOWEST * (i < 2))
     return best

@@ -12,7 +12,6 @@ from phylopower.models.diversification.sse.climbs import (
     CONVERGED,
     HEIGHT,
     POSITION,
-    SLOWEST,
     Room,
     Rules,
     climb,
@@ -21,6 +20,7 @@ from phylopower.models.diversification.sse.gradient import adjoints_for, differe
 from phylopower.models.diversification.sse.hidden_states import count_states
 from phylopower.models.diversification.sse.likelihood import (
     GIVEN,
+    SLOWEST,
     WEIGHT,
     Problem,
     Work,
@@ -44,7 +44,7 @@ class Effort(NamedTuple):
 
 
 class Climber:
-    """Takes the data, the root and the conditioning of a likelihood with two states."""
+    """`two` is a likelihood with two states, whose data, root and conditioning it shares."""
 
     def __init__(self, two: Likelihood, slots: Sequence[int]) -> None:
         self.two, self.slots, self.k = two, np.array(slots), count_states(slots)
