@@ -156,3 +156,12 @@ def test_a_rerun_after_another_burn_in_does_not_paint_another_clade(site):
         "models.0.painting",
         True,
     )
+
+
+def test_a_rerun_across_trees_ties_its_painting_to_no_single_tree(site):
+    dataset = new_dataset(site.api, tree=("t.nwk", TREE + SHUFFLED + TREE))
+    painting = {"clades": [{"regime": "x", "tips": ["a", "c"]}]}
+    pair = {"null": {"model": "BM"}, "alternative": {"model": "OU", "painting": painting}}
+    path = submit(site.api, kind="across_trees", dataset=dataset, trait="size", **pair)
+    change(site, dataset, reading={"burn_in": 1})
+    assert again(site, path)[1]["alternative"] == pair["alternative"]

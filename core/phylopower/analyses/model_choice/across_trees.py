@@ -90,11 +90,9 @@ def describe(result: AcrossTreesResult) -> Report:
     )
     if trees[0].map:
         methods += f" Each tree had its own rates and maps, and each map its own test. {MAPS_RULE}"
-    sentences, blocks = (
-        stability_sentences(spec, result, trees),
-        stability_blocks(spec, result, trees),
-    )
+    sentences = stability_sentences(spec, result, trees)
+    blocks = stability_blocks(spec, result, trees)
     return repeated_tests.repeated_report(result, title, sentences, blocks, methods)
 
 
-KIND = Kind("Compare across trees", AcrossTreesResult, analyse, describe)
+KIND = Kind("Compare across trees", AcrossTreesResult, analyse, describe, every_tree=True)
