@@ -139,8 +139,11 @@ def _remedies(result: Result, tests: Sequence[Challenged]) -> Steps:
     for blamed in filter(None, (test.explanation for test in tests)):
         is_alone = blamed.name == "one_clade" and blamed.clade and blamed.clade.tips == 1
         tips.insert(0, blamed.clade.name if blamed.clade and is_alone else blamed.left_out)
-    for tip in list(filter(None, tips))[:1]:
-        why = "Check its value first: a slip in the table is better mended than left out."
+    for tip in [each for each in tips if each and _can_do_without(result, each)][:1]:
+        why = (
+            "This species is far from its relatives' values, or decides the result alone. Check "
+            "its value first. If it is a typing error, correct the table and keep the species."
+        )
         yield _again(result, f"Leave out {tip}", why, drop_tips=[*(spec.drop_tips or ()), tip])
     if any(each.name == "measurement_error" and not each.survived for each in ran):
         yield from _with_error(result)
@@ -148,6 +151,16 @@ def _remedies(result: Result, tests: Sequence[Challenged]) -> Steps:
         yield _search(result, "sigma2")
     if causes & {"one_clade", "neutral_characters"}:
         yield _search(result, "theta")
+
+
+def _can_do_without(result: Result, tip: str) -> bool:
+    """A predictor or a painting that sets only this tip apart would have nothing left to test."""
+    if isinstance(result, RegressionResult):
+        origins = filter(None, (term.only_origin for term in result.terms))
+        return not any(each.tips == 1 and each.name == tip for each in origins)
+    # A fit counts each regime's tips but does not name them, so any lone tip may be this one.
+    paintings = filter(None, (fit.painting for fit in getattr(result, "fits", ())))
+    return not any(len(each.tips) == 2 and 1 in each.tips.values() for each in paintings)
 
 
 def _on_logs(result: Result, why: str) -> NextStep:
@@ -222,7 +235,7 @@ def _planning(
 def _(result: FitResult) -> Steps:
     yield from _if_large_values_change_faster(result, result.fits)
     models = [_given(each) for each in result.spec.models]
-    why = "Scores alone do not say whether this tree can tell the models apart."
+    why = "AIC alone does not say whether this tree can tell the models apart."
     yield _another(result, "Test these models", why, "model_set", models=models)
     if [each.model for each in result.spec.models] == ["ER"]:
         why = "The ancestors' states can change if some changes are faster than others."
