@@ -15,6 +15,8 @@ from phylopower.analyses.planning.trees import PlanningSpec, TreeRecipe
 from phylopower.analyses.planning.true_values import TrueValues
 from phylopower.engine import stages
 from phylopower.engine.costs import Load
+from phylopower.models.family import Model
+from phylopower.models.parameters import addressed
 from phylopower.montecarlo import estimates
 from phylopower.montecarlo.estimates import Estimate
 from phylopower.montecarlo.experiments import Experiment, run_experiments
@@ -32,7 +34,11 @@ _SHARE_EXAMINED = 0.4  # of the usual sample, at each size: all sizes pool their
 _MOST_SAMPLES = 4
 _NEAR = 0.2  # the target power
 _JUST_BELOW = 0.85  # times the species that the plain test needs
-_USUAL_ANSWER = 400  # tips
+# For estimates of time: the tips that the plain test needs for a usual effect, and for one that
+# looks like error.
+_USUAL_ANSWER, _USUAL_ANSWER_FOR_ERROR = 250, 40
+# The sizes that the realistic search then tends to try, as multiples of that answer.
+_USUALLY_TRIED = _JUST_BELOW, 2 * _JUST_BELOW, 2.2, 2.7
 _LARGEST_IN_VAIN = 1000  # tips, to show how far short of the target the realistic power falls
 
 
@@ -92,6 +98,24 @@ def doubling(fewest: int, most: int) -> list[int]:
     return [fewest << step for step in range(((most - 1) // fewest).bit_length())] + [most]
 
 
+def likely_answer(null: Model, alternative: Model) -> float:
+    """A guess at the tips that the plain test needs, made before any fit, to estimate the time.
+
+    An effect of half the size needs about four times as many. One that looks like error shows
+    between the closest relatives, so a few tips reveal it at almost any size.
+    """
+    if alternative.allows_error and not null.allows_error:
+        return _USUAL_ANSWER_FOR_ERROR
+    settable, shared = alternative.settable, {each.name for each in null.parameters}
+    strengths = []  # each stated effect, as a multiple of its usual size
+    for index, value in addressed(settable, alternative.spec.simulate_at, "simulate_at").items():
+        each = settable[index]
+        if each.effect is not None and each.neutral is not None and each.name not in shared:
+            departure = each.to_standard(value) - each.neutral
+            strengths.append(abs(departure / (each.effect - each.neutral)))
+    return _USUAL_ANSWER / float(np.clip(max(strengths, default=1.0), 1e-3, 1e3)) ** 2
+
+
 def _between(sizes: list[int], estimate: float | None, count: int) -> list[int]:
     """New sizes, between the two that enclose the estimate."""
     above = 0 if estimate is None else int(np.searchsorted(sizes, estimate - 1e-6))
@@ -121,8 +145,14 @@ class PlainSizes(SizeSearch):
         self.test = PlainTest.of(spec, first.reference)
         self.found: list[Point] = []
 
-    def load(self, tips: int) -> Load:
-        return self._tree_load(replace(self.first, tips=tips)).times(TREES)
+    def load(self, sizes: Sequence[int], answer: float) -> Load:
+        """Its time is that of a search with this answer, and its size that of the longest one."""
+        loads = [self._tree_load(replace(self.first, tips=tips)).times(TREES) for tips in sizes]
+        enough = bisect_left(sizes, answer)
+        tried = loads[: (enough // self.at_once + 1) * self.at_once]
+        tried += loads[enough : enough + 1] * (FINE - 1)  # the finer sizes lie below that one
+        size = sum(each.size for each in loads) + FINE * loads[-1].size
+        return Load(sum(each.seconds for each in tried), size)
 
     def _tree_load(self, tree: TreeRecipe) -> Load:
         """A tree that takes a single task keeps none of its replicates."""
@@ -171,10 +201,10 @@ class RealisticSizes(SizeSearch):
         count = TREES if takes_all else max(_TIPS_OF_A_SIZE // tips, _FEWEST_TREES)
         return [replace(self.first, tips=tips, number=n) for n in range(min(count, TREES))]
 
-    def load(self, sizes: Sequence[int]) -> Load:
-        """Which sizes it will try is not yet known. Most searches end within a few hundred."""
-        usual = [tips for tips in sizes if tips <= _USUAL_ANSWER] or sizes[:1]
-        groups = map(self._trees, usual[len(usual) // 2 :])
+    def load(self, sizes: Sequence[int], answer: float) -> Load:
+        """If the plain test needs about `answer` tips."""
+        tried = {min(int(max(answer, sizes[0]) * each), sizes[-1]) for each in _USUALLY_TRIED}
+        groups = map(self._trees, tried)
         loads = (self.realism.load(each[0], len(each), 1, _SHARE_EXAMINED) for each in groups)
         return Load().plus(*loads)
 

@@ -17,12 +17,12 @@ from phylopower.analyses.planning.report import (
     result_keys,
 )
 from phylopower.analyses.planning.sizes import (
-    FINE,
     TREES,
     Needed,
     PlainSizes,
     RealisticSizes,
     doubling,
+    likely_answer,
     size_figure,
 )
 from phylopower.analyses.planning.trees import (
@@ -118,10 +118,10 @@ def analyse(spec: SpeciesNeededSpec, data: Dataset) -> Plan[SpeciesNeededResult]
     first = TreeRecipe.of(reference, spec.simulated_trees, spec.seed)
     check_size(sizes[-1], data, "most_tips")
     plain, realism = PlainSizes(spec, first), Realism(spec, sample)
-    real, loads = RealisticSizes(realism, first), list(map(plain.load, sizes))
-    load = fitting_load(sample).plus(*loads, realism.fitting_load(), real.load(sizes))
-    size = load.size + FINE * loads[-1].size  # the sizes that are tried last lie below the largest
-    data.limits.check_result(size, "Ask for fewer replicates, or lower 'most_tips'.")
+    real, answer = RealisticSizes(realism, first), likely_answer(*sample.models)
+    searching = plain.load(sizes, answer).plus(real.load(sizes, answer))
+    load = fitting_load(sample).plus(realism.fitting_load(), searching)
+    data.limits.check_result(load.size, "Ask for fewer replicates, or lower 'most_tips'.")
     yield estimated(load.seconds)
     replace(first, tips=sizes[0]).check()
     true = yield from true_values(spec, sample)

@@ -1,9 +1,10 @@
 """The chance that a simulated data set would survive every challenge.
 
-Running them all on every data set would take minutes. So each gets only a score: the least δ of the
-plain test and of the challenges that can fit whole blocks. A sample of them is then examined in
-full, which shows how much further data sets with such a score fall. Scores are signed roots of δ,
-on which scale that loss hardly depends on the score.
+Running every challenge on every data set would take minutes. So each data set gets only a score,
+from the plain test and from those challenges that can be fitted to many data sets at once. The
+score is the square root of the least δ among these, with its sign. A sample of the data sets is
+then examined, which means put through all the challenges. That shows how much a data set loses to
+the other challenges. On the scale of square roots, this loss hardly depends on the score.
 """
 
 import math
@@ -34,7 +35,7 @@ _MORE_CHARACTERS = 3  # times as many, where the first leave doubt
 _FEWEST_NEIGHBOURS = 8
 _MOST_SCORES = 500  # that stand for all those of one experiment
 _TEST_BYTES = 100  # of one test's name and δ, as stored
-_OVERHEAD = 3e-3, 3e-5  # seconds to make a data set's challenges, and for each tip
+_OVERHEAD = 1e-2, 3e-5  # seconds to make a data set's challenges, and for each tip
 
 
 @dataclass(frozen=True)
@@ -234,13 +235,16 @@ class Survival:
     def __init__(self, rule: DecisionRule, examined: Sequence[Examined]) -> None:
         self.scores = np.array([each.score for each in examined])
         self.neighbours = max(len(examined) // 3, _FEWEST_NEIGHBOURS)
-        lenders = [each for each in examined if each.nulls]
+        with_nulls = [each for each in examined if each.nulls]
         # How far each fell from its score to its worst margin over a threshold. The columns are
         # for the thresholds' estimates, and for the two ends of their intervals.
-        self.losses = np.array([_margins(rule, each, lenders) - each.score for each in examined])
+        self.losses = np.array([_margins(rule, each, with_nulls) - each.score for each in examined])
 
     def chances(self, scores: Floats) -> tuple[Floats, Floats]:
-        """The mean chance for each column of `losses`, and how much each examined one sways it."""
+        """The mean chance for each column of `losses`, and each examined data set's influence.
+
+        The influences give the sampling error that comes from examining only a few data sets.
+        """
         step = -(-len(scores) // _MOST_SCORES)
         if not len(self.scores) or not step:
             return np.zeros(3), np.zeros(len(self.scores))
@@ -248,15 +252,15 @@ class Survival:
         distances = np.abs(scores[:, None] - self.scores)
         nearest = np.argsort(distances, kind="stable")[:, : self.neighbours]
         passes = scores[:, None, None] + self.losses[nearest] > 0
-        swing = passes[..., 0] - passes[..., 0].mean(axis=1, keepdims=True)
-        sway = np.bincount(nearest.ravel(), swing.ravel(), len(self.scores)) / nearest.size
-        return passes.mean(axis=(0, 1)), sway
+        residuals = passes[..., 0] - passes[..., 0].mean(axis=1, keepdims=True)
+        influence = np.bincount(nearest.ravel(), residuals.ravel(), len(self.scores)) / nearest.size
+        return passes.mean(axis=(0, 1)), influence
 
 
-def _margins(rule: DecisionRule, own: Examined, lenders: Sequence[Examined]) -> Floats:
+def _margins(rule: DecisionRule, own: Examined, with_nulls: Sequence[Examined]) -> Floats:
     """Each test's threshold comes from the nulls of the data sets most like this one."""
     least = np.full(3, np.inf if own.beats_characters else -np.inf)
-    alike = sorted(lenders, key=lambda each: abs(each.score - own.score))
+    alike = sorted(with_nulls, key=lambda each: abs(each.score - own.score))
     alike = alike[: max(2 * len(alike) // 3, _FEWEST_NEIGHBOURS)]
     for name, delta in own.deltas.items():
         # A challenge that few data sets face may have no nulls of its own.

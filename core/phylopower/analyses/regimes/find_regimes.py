@@ -125,10 +125,9 @@ def _load(
         Load(each.of(size.replicates), 24 * size.replicates).times(len(size.nodes))
         for size in classes
     ]
-    # Challenges run only where the test rejects. They first fit each nuisance several times.
+    # Challenges run only where the test rejects.
     models = [null, painted(null, lettered(classes[-1].nodes[:1]))]
-    suspects = sum(pair[1].fit_cost().of(1) for pair in null.usual_variants(models[1]))
-    challenges = _challenges(spec, models, y).load().plus(Load(3 * suspects))
+    challenges = _challenges(spec, models, y).load()
     fits = Load(3 * null.fit_cost().of(1)).plus(adequacy_load(null).times(2))
     return simulating.plus(*powers, fits, challenges.times(0.5 * spec.challenges))
 

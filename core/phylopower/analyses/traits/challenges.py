@@ -27,6 +27,7 @@ from phylopower.montecarlo.test import DecisionRule
 from phylopower.numerics.arrays import Floats
 
 _BOTH = Refits((Refit(0), Refit(1)))
+_FITS_TO_THE_DATA = 3  # for each challenge, to find its nuisance and then to test it
 
 
 def likelihood_ratio(models: Sequence[Model], y: Floats) -> stages.Plan[Retest]:
@@ -64,11 +65,13 @@ class Challenges(NamedTuple):
     def load(self) -> Load:
         """If the result survives them all, as a clear one does."""
         null, alternative = self.models
-        costs = list(map(self.cost, null.usual_variants(alternative)))
+        variants = null.usual_variants(alternative)
+        fitting = _FITS_TO_THE_DATA * sum(pair[1].fit_cost().of(1) for pair in variants)
+        costs = list(map(self.cost, variants))
         painting = alternative.spec.painted_by
         costs += [repainting_cost([alternative])] if painting and not painting.clades else []
         count = min(USUAL_REPLICATES * 0.05 / self.spec.level, self.spec.replicates)
-        return Load(sum(4 * each.shared + count * each.each for each in costs))
+        return Load(fitting + sum(4 * each.shared + count * each.each for each in costs))
 
     def run(self) -> stages.Plan[Challenged]:
         return stages.whole_if_short(LABEL, self.load().seconds, Challenges._run, self)

@@ -3,6 +3,9 @@ import pytest
 
 import phylopower
 from phylopower import InputError
+from phylopower.analyses.kinds import KINDS
+from phylopower.engine.stages import Stage, advance, cost
+from phylopower.library import load
 from tests import trait_cases as cases
 from tests.core.analyses.planning.given import plain
 from tests.trait_cases import BM, OU, PAIR
@@ -66,3 +69,17 @@ def test_no_number_of_species_will_do_where_the_fit_has_no_pull():
     assert "no number of species will do" in result.report().verdict
     assert "most_tips" not in str(result)
     assert not needed(TREE, 0.2).no_effect
+
+
+def test_the_estimate_of_time_follows_the_size_of_the_effect():
+    def prepared(alpha):
+        alternative = OU | {"simulate_at": {"alpha": alpha}}
+        spec = {"kind": "species_needed", "null": BM, "alternative": alternative, "seed": 1}
+        return KINDS["species_needed"].prepare(*load(spec, simulated_trees={}, replicates=200))
+
+    (weak, _), (usual, _), (strong, plan) = map(prepared, (0.5, 1.4, 7))
+    assert weak > 3 * usual > 3 * strong
+    spent, outputs = 0.0, None
+    while isinstance(step := advance(plan, outputs), Stage):
+        spent, outputs = spent + cost(step.tasks), [task.run() for task in step.tasks]
+    assert 1 / 2.5 < strong / spent < 2.5
