@@ -174,15 +174,15 @@ def compare(
     traits
         The trait table: a path, its text, a data frame or series, or a dict.
     null
-        The simpler model. Takes a model's name, `ContinuousSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, root, painting, varies, predictors,
-        measurement_error. Takes a model's name, `CharacterSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, states, rates, matrix, root, rate_classes,
-        signal, origins.
-    alternative
-        The model to test against it. It need not contain the null. Takes a model's name,
+        The simpler model, which stands unless the data reject it. Takes a model's name,
         `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         root, painting, varies, predictors, measurement_error. Takes a model's name,
+        `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
+        states, rates, matrix, root, rate_classes, signal, origins.
+    alternative
+        The model to test against it. The null need not be a special case of it. Takes a model's
+        name, `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at,
+        name, root, painting, varies, predictors, measurement_error. Takes a model's name,
         `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         states, rates, matrix, root, rate_classes, signal, origins.
     replicates
@@ -191,28 +191,39 @@ def compare(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     level
         The test's false-positive rate.
     target_power
         The power that counts as enough.
     challenges
-        Count a result as supported only if it holds when ordinary nuisances are allowed for,
-        such as measurement error or an outlier. False gives the plain test of the 2012 paper.
+        Count a result as supported only if it still holds once ordinary nuisances are allowed
+        for, such as measurement error or an outlier. False gives the plain test of Boettiger et
+        al. (2012).
     effect
-        The effect whose power backs a negative verdict: the value of a shape parameter,
-        `half_life`, one regime's rate, `error_variance`, `drift` or a slope; or a size such as
-        `gap_sd`, `gap`, `sigma2_ratio`, `alpha_ratio`, `q_ratio` or correlation[mass]. By
-        default a half-life of half the tree's height, λ = 0.5, optima 2 stationary standard
-        deviations apart, a ratio of 3, or a correlation of 0.3.
+        The smallest effect that you would care about. If the test finds nothing, its power to
+        find this effect decides between "not supported" and "this tree cannot tell". Give one
+        parameter's value, such as `half_life`, `lambda`, `error_variance`, `drift` or one
+        regime's rate. Or give a size. `gap` is the distance between the lowest and the highest
+        optimum, in the trait's units. `gap_sd` is that distance in stationary standard
+        deviations. One of these is √(σ² / 2α), the spread of species around an optimum in the
+        long run. `sigma2_ratio`, `alpha_ratio` and `q_ratio` are the highest rate, pull or rate
+        of change over the lowest. `correlation[mass]` is the trait's correlation with the
+        predictor mass. By default a half-life of half the tree's height, λ = 0.5, a `gap_sd` of
+        2, a ratio of 3, or a correlation of 0.3.
     calibrate
-        Where the null has a fitted shape, also test at its other plausible values.
+        If the null model has a parameter such as alpha or λ, whose estimate is uncertain,
+        repeat the test at its other plausible values and report the largest p-value.
     sheet
         The workbook's sheet. By default, the one that matches the most tips.
     name_column
@@ -331,16 +342,21 @@ def fit(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     maps
-        For a character: how many whole histories to draw under each model, as SIMMAP trees. Its
-        ancestral states and expected changes are exact, and need none.
+        For a discrete character: how many stochastic maps to draw under each model, as SIMMAP
+        trees. A map is one possible history of the character. Ancestral states and the expected
+        numbers of changes are calculated exactly, so they need no maps.
     sheet
         The workbook's sheet. By default, the one that matches the most tips.
     name_column
@@ -445,7 +461,7 @@ def model_set(
     progress: Callable[[Progress], None] | None = None,
     resume: str | Path | None = None,
 ) -> ModelSetResult:
-    """Choose among several trait models, and see how often each criterion would be right.
+    """Choose among several trait models, and see how often AIC, AICc and BIC would be right.
 
     Parameters
     ----------
@@ -465,30 +481,43 @@ def model_set(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     level
         The test's false-positive rate.
     target_power
         The power that counts as enough.
     challenges
-        Count a result as supported only if it holds when ordinary nuisances are allowed for,
-        such as measurement error or an outlier. False gives the plain test of the 2012 paper.
+        Count a result as supported only if it still holds once ordinary nuisances are allowed
+        for, such as measurement error or an outlier. False gives the plain test of Boettiger et
+        al. (2012).
     effect
-        The effect whose power backs a negative verdict: the value of a shape parameter,
-        `half_life`, one regime's rate, `error_variance`, `drift` or a slope; or a size such as
-        `gap_sd`, `gap`, `sigma2_ratio`, `alpha_ratio`, `q_ratio` or correlation[mass]. By
-        default a half-life of half the tree's height, λ = 0.5, optima 2 stationary standard
-        deviations apart, a ratio of 3, or a correlation of 0.3.
+        The smallest effect that you would care about. If the test finds nothing, its power to
+        find this effect decides between "not supported" and "this tree cannot tell". Give one
+        parameter's value, such as `half_life`, `lambda`, `error_variance`, `drift` or one
+        regime's rate. Or give a size. `gap` is the distance between the lowest and the highest
+        optimum, in the trait's units. `gap_sd` is that distance in stationary standard
+        deviations. One of these is √(σ² / 2α), the spread of species around an optimum in the
+        long run. `sigma2_ratio`, `alpha_ratio` and `q_ratio` are the highest rate, pull or rate
+        of change over the lowest. `correlation[mass]` is the trait's correlation with the
+        predictor mass. By default a half-life of half the tree's height, λ = 0.5, a `gap_sd` of
+        2, a ratio of 3, or a correlation of 0.3.
     calibrate
-        Where the null has a fitted shape, also test at its other plausible values.
+        If the null model has a parameter such as alpha or λ, whose estimate is uncertain,
+        repeat the test at its other plausible values and report the largest p-value.
     strategy
-        Test all pairs; climb from the simplest while the next is supported; or test AIC's best.
+        Which models to test against each other. `all_pairs` tests every pair. `ladder` starts
+        at the simplest model, and moves to a more complex one for as long as one is supported.
+        `top_aic` tests every model against the one with the lowest AIC.
     top
         For `top_aic`: how many of the best models each other one is tested against.
     sheet
@@ -609,15 +638,15 @@ def across_traits(
     traits
         The trait table: a path, its text, a data frame or series, or a dict.
     null
-        The simpler model. Takes a model's name, `ContinuousSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, root, painting, varies, predictors,
-        measurement_error. Takes a model's name, `CharacterSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, states, rates, matrix, root, rate_classes,
-        signal, origins.
-    alternative
-        The model to test against it. It need not contain the null. Takes a model's name,
+        The simpler model, which stands unless the data reject it. Takes a model's name,
         `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         root, painting, varies, predictors, measurement_error. Takes a model's name,
+        `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
+        states, rates, matrix, root, rate_classes, signal, origins.
+    alternative
+        The model to test against it. The null need not be a special case of it. Takes a model's
+        name, `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at,
+        name, root, painting, varies, predictors, measurement_error. Takes a model's name,
         `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         states, rates, matrix, root, rate_classes, signal, origins.
     replicates
@@ -626,34 +655,47 @@ def across_traits(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     level
         The test's false-positive rate.
     target_power
         The power that counts as enough.
     challenges
-        Count a result as supported only if it holds when ordinary nuisances are allowed for,
-        such as measurement error or an outlier. False gives the plain test of the 2012 paper.
+        Count a result as supported only if it still holds once ordinary nuisances are allowed
+        for, such as measurement error or an outlier. False gives the plain test of Boettiger et
+        al. (2012).
     effect
-        The effect whose power backs a negative verdict: the value of a shape parameter,
-        `half_life`, one regime's rate, `error_variance`, `drift` or a slope; or a size such as
-        `gap_sd`, `gap`, `sigma2_ratio`, `alpha_ratio`, `q_ratio` or correlation[mass]. By
-        default a half-life of half the tree's height, λ = 0.5, optima 2 stationary standard
-        deviations apart, a ratio of 3, or a correlation of 0.3.
+        The smallest effect that you would care about. If the test finds nothing, its power to
+        find this effect decides between "not supported" and "this tree cannot tell". Give one
+        parameter's value, such as `half_life`, `lambda`, `error_variance`, `drift` or one
+        regime's rate. Or give a size. `gap` is the distance between the lowest and the highest
+        optimum, in the trait's units. `gap_sd` is that distance in stationary standard
+        deviations. One of these is √(σ² / 2α), the spread of species around an optimum in the
+        long run. `sigma2_ratio`, `alpha_ratio` and `q_ratio` are the highest rate, pull or rate
+        of change over the lowest. `correlation[mass]` is the trait's correlation with the
+        predictor mass. By default a half-life of half the tree's height, λ = 0.5, a `gap_sd` of
+        2, a ratio of 3, or a correlation of 0.3.
     calibrate
-        Where the null has a fitted shape, also test at its other plausible values.
+        If the null model has a parameter such as alpha or λ, whose estimate is uncertain,
+        repeat the test at its other plausible values and report the largest p-value.
     columns
         The traits. By default every measurement or, for models of a character, every character.
     se_columns
         For each trait that has one, its column of standard errors.
     adjustment
-        Control the chance of any false positive (holm), or the share of them (fdr).
+        How to allow for testing many traits. `holm` limits the chance of even one false
+        positive. `fdr` is less strict: it limits the share of the supported traits that are
+        false positives.
     sheet
         The workbook's sheet. By default, the one that matches the most tips.
     name_column
@@ -769,15 +811,15 @@ def across_trees(
     traits
         The trait table: a path, its text, a data frame or series, or a dict.
     null
-        The simpler model. Takes a model's name, `ContinuousSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, root, painting, varies, predictors,
-        measurement_error. Takes a model's name, `CharacterSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, states, rates, matrix, root, rate_classes,
-        signal, origins.
-    alternative
-        The model to test against it. It need not contain the null. Takes a model's name,
+        The simpler model, which stands unless the data reject it. Takes a model's name,
         `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         root, painting, varies, predictors, measurement_error. Takes a model's name,
+        `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
+        states, rates, matrix, root, rate_classes, signal, origins.
+    alternative
+        The model to test against it. The null need not be a special case of it. Takes a model's
+        name, `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at,
+        name, root, painting, varies, predictors, measurement_error. Takes a model's name,
         `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         states, rates, matrix, root, rate_classes, signal, origins.
     replicates
@@ -786,28 +828,39 @@ def across_trees(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     level
         The test's false-positive rate.
     target_power
         The power that counts as enough.
     challenges
-        Count a result as supported only if it holds when ordinary nuisances are allowed for,
-        such as measurement error or an outlier. False gives the plain test of the 2012 paper.
+        Count a result as supported only if it still holds once ordinary nuisances are allowed
+        for, such as measurement error or an outlier. False gives the plain test of Boettiger et
+        al. (2012).
     effect
-        The effect whose power backs a negative verdict: the value of a shape parameter,
-        `half_life`, one regime's rate, `error_variance`, `drift` or a slope; or a size such as
-        `gap_sd`, `gap`, `sigma2_ratio`, `alpha_ratio`, `q_ratio` or correlation[mass]. By
-        default a half-life of half the tree's height, λ = 0.5, optima 2 stationary standard
-        deviations apart, a ratio of 3, or a correlation of 0.3.
+        The smallest effect that you would care about. If the test finds nothing, its power to
+        find this effect decides between "not supported" and "this tree cannot tell". Give one
+        parameter's value, such as `half_life`, `lambda`, `error_variance`, `drift` or one
+        regime's rate. Or give a size. `gap` is the distance between the lowest and the highest
+        optimum, in the trait's units. `gap_sd` is that distance in stationary standard
+        deviations. One of these is √(σ² / 2α), the spread of species around an optimum in the
+        long run. `sigma2_ratio`, `alpha_ratio` and `q_ratio` are the highest rate, pull or rate
+        of change over the lowest. `correlation[mass]` is the trait's correlation with the
+        predictor mass. By default a half-life of half the tree's height, λ = 0.5, a `gap_sd` of
+        2, a ratio of 3, or a correlation of 0.3.
     calibrate
-        Where the null has a fitted shape, also test at its other plausible values.
+        If the null model has a parameter such as alpha or λ, whose estimate is uncertain,
+        repeat the test at its other plausible values and report the largest p-value.
     sheet
         The workbook's sheet. By default, the one that matches the most tips.
     name_column
@@ -919,31 +972,38 @@ def find_regimes(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     level
         The test's false-positive rate.
     target_power
         The power that counts as enough.
     challenges
-        Count a result as supported only if it holds when ordinary nuisances are allowed for,
-        such as measurement error or an outlier. False gives the plain test of the 2012 paper.
+        Count a result as supported only if it still holds once ordinary nuisances are allowed
+        for, such as measurement error or an outlier. False gives the plain test of Boettiger et
+        al. (2012).
     varies
         The optimum of an OU process (`theta`), or the rate of Brownian motion (`sigma2`).
     measurement_error
-        Estimate an error variance that all species share.
+        Allow for measurement error, by estimating one error variance that all species share.
     most_shifts
-        Where the search stops. It also stops at one shift for every four species.
+        The most shifts to look for. The search also stops at one shift for every four species.
     smallest_regime
-        The fewest species that a shift may take, or leave in the regime around it.
+        The fewest species that must lie inside a shifted clade, and also in the regime around
+        it.
     effect
-        The shift whose power backs a negative verdict. Takes `ShiftEffect(...)` or a dict of
-        its keys: gap_sd, gap, half_life, sigma2_ratio.
+        The smallest shift that you would care about. If the search finds nothing, its power to
+        find this shift decides between "not supported" and "this tree cannot tell". Takes
+        `ShiftEffect(...)` or a dict of its keys: gap_sd, gap, half_life, sigma2_ratio.
     sheet
         The workbook's sheet. By default, the one that matches the most tips.
     name_column
@@ -1061,20 +1121,25 @@ def regression(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     level
         The test's false-positive rate.
     target_power
         The power that counts as enough.
     challenges
-        Count a term as supported only if it holds when the most influential branch has a jump
-        of its own. False gives the plain test.
+        Count a term as supported only if it does not rest on a single event. The test is
+        repeated with a jump in the trait allowed on the most influential branch. False gives
+        the plain test.
     formula
         The trait and its predictors as in R, such as "log(brain) ~ log(mass) * diet". It stands
         for `trait`, `transform` and `predictors`. Put awkward names in backticks.
@@ -1088,9 +1153,11 @@ def regression(
         Takes a model's name, `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed,
         simulate_at, name, states, rates, matrix, root, rate_classes, signal, origins.
     effect
-        The effect whose power backs a negative verdict: `correlation` for every term,
-        `correlation[TERM]` for one, or a coefficient such as `beta[mass]`. By default a partial
-        correlation of 0.3.
+        The smallest effect that you would care about. If a term is not supported, the power to
+        find this effect decides whether the verdict is "not supported" or "this tree cannot
+        tell". Give `correlation` for every term, `correlation[TERM]` for one, or a coefficient
+        such as `beta[mass]`. By default a correlation of 0.3, once the other terms are allowed
+        for.
     sheet
         The workbook's sheet. By default, the one that matches the most tips.
     name_column
@@ -1331,15 +1398,15 @@ def power_curve(
     traits
         The trait table: a path, its text, a data frame or series, or a dict.
     null
-        The simpler model. Takes a model's name, `ContinuousSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, root, painting, varies, predictors,
-        measurement_error. Takes a model's name, `CharacterSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, states, rates, matrix, root, rate_classes,
-        signal, origins.
-    alternative
-        The model to test against it. It need not contain the null. Takes a model's name,
+        The simpler model, which stands unless the data reject it. Takes a model's name,
         `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         root, painting, varies, predictors, measurement_error. Takes a model's name,
+        `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
+        states, rates, matrix, root, rate_classes, signal, origins.
+    alternative
+        The model to test against it. The null need not be a special case of it. Takes a model's
+        name, `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at,
+        name, root, painting, varies, predictors, measurement_error. Takes a model's name,
         `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         states, rates, matrix, root, rate_classes, signal, origins.
     replicates
@@ -1348,38 +1415,50 @@ def power_curve(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     level
         The test's false-positive rate.
     target_power
         The power that counts as enough.
     challenges
-        Count a result as supported only if it holds when ordinary nuisances are allowed for,
-        such as measurement error or an outlier. False gives the plain test of the 2012 paper.
+        Count a result as supported only if it still holds once ordinary nuisances are allowed
+        for, such as measurement error or an outlier. False gives the plain test of Boettiger et
+        al. (2012).
     simulated_trees
         Also work on simulated trees of these sizes. Takes `SimulatedTrees(...)` or a dict of
         its keys: relative_extinction, height, tips.
     simulated_columns
         Predictors and paintings to simulate anew on each tree, by the name that the models use.
-        A continuous model gives numbers, and ER gives groups. Takes a model's name,
+        A continuous model, such as BM, gives a column of numbers. A model of a discrete
+        character, such as ER, gives a column of groups. Takes a model's name,
         `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         root, painting, varies, predictors, measurement_error. Takes a model's name,
         `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         states, rates, matrix, root, rate_classes, signal, origins.
     error_share
-        For the realistic answer: the share of the variance among species that is error. By
-        default it is fitted to the trait or, with none, 0.05.
+        The share of the variance among species that is measurement error. It is added to the
+        data for the realistic answer, which counts only the results that survive the
+        challenges. By default it is estimated from the trait. With no trait it is 0.05.
     distortions
-        Values of Pagel's λ that push each tree's nodes towards the root. 1 changes nothing.
+        To see how the shape of a tree affects power, also reshape it by these values of Pagel's
+        λ. Lower values push its nodes towards the root, so that it is more like a star. 1
+        changes nothing.
     parameter
-        What to vary: a parameter of the alternative, or the size of an effect such as `gap_sd`
-        or correlation[mass]. By default what the null lacks.
+        What to vary: a parameter of the alternative, such as `alpha`, or the size of an effect.
+        One such size is `gap_sd`, the distance from the lowest optimum to the highest in
+        stationary standard deviations, √(σ² / 2α). Another is `correlation[mass]`, the trait's
+        correlation with the predictor mass. By default it is what the alternative adds to the
+        null.
     values
         The parameter's true values, in your units. By default 13 values, from no effect up.
     sheet
@@ -1508,15 +1587,15 @@ def detectable_effect(
     traits
         The trait table: a path, its text, a data frame or series, or a dict.
     null
-        The simpler model. Takes a model's name, `ContinuousSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, root, painting, varies, predictors,
-        measurement_error. Takes a model's name, `CharacterSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, states, rates, matrix, root, rate_classes,
-        signal, origins.
-    alternative
-        The model to test against it. It need not contain the null. Takes a model's name,
+        The simpler model, which stands unless the data reject it. Takes a model's name,
         `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         root, painting, varies, predictors, measurement_error. Takes a model's name,
+        `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
+        states, rates, matrix, root, rate_classes, signal, origins.
+    alternative
+        The model to test against it. The null need not be a special case of it. Takes a model's
+        name, `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at,
+        name, root, painting, varies, predictors, measurement_error. Takes a model's name,
         `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         states, rates, matrix, root, rate_classes, signal, origins.
     replicates
@@ -1525,40 +1604,52 @@ def detectable_effect(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     level
         The test's false-positive rate.
     target_power
         The power that counts as enough.
     challenges
-        Count a result as supported only if it holds when ordinary nuisances are allowed for,
-        such as measurement error or an outlier. False gives the plain test of the 2012 paper.
+        Count a result as supported only if it still holds once ordinary nuisances are allowed
+        for, such as measurement error or an outlier. False gives the plain test of Boettiger et
+        al. (2012).
     simulated_trees
         Also work on simulated trees of these sizes. Takes `SimulatedTrees(...)` or a dict of
         its keys: relative_extinction, height, tips.
     simulated_columns
         Predictors and paintings to simulate anew on each tree, by the name that the models use.
-        A continuous model gives numbers, and ER gives groups. Takes a model's name,
+        A continuous model, such as BM, gives a column of numbers. A model of a discrete
+        character, such as ER, gives a column of groups. Takes a model's name,
         `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         root, painting, varies, predictors, measurement_error. Takes a model's name,
         `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         states, rates, matrix, root, rate_classes, signal, origins.
     error_share
-        For the realistic answer: the share of the variance among species that is error. By
-        default it is fitted to the trait or, with none, 0.05.
+        The share of the variance among species that is measurement error. It is added to the
+        data for the realistic answer, which counts only the results that survive the
+        challenges. By default it is estimated from the trait. With no trait it is 0.05.
     distortions
-        Values of Pagel's λ that push each tree's nodes towards the root. 1 changes nothing.
+        To see how the shape of a tree affects power, also reshape it by these values of Pagel's
+        λ. Lower values push its nodes towards the root, so that it is more like a star. 1
+        changes nothing.
     parameter
-        What measures the effect: a parameter of the alternative, or a size such as `gap_sd` or
-        correlation[mass]. By default what the null lacks.
+        What measures the effect: a parameter of the alternative, such as `alpha`, or a size.
+        One size is `gap_sd`, the distance from the lowest optimum to the highest in stationary
+        standard deviations, √(σ² / 2α). Another is `correlation[mass]`, the trait's correlation
+        with the predictor mass. By default it is what the alternative adds to the null.
     search
-        The value that means no effect, and the strongest to try. By default the whole range.
+        Two values of `parameter` to search between: the one that means no effect, and then the
+        strongest effect to try. By default the parameter's whole range.
     sheet
         The workbook's sheet. By default, the one that matches the most tips.
     name_column
@@ -1676,15 +1767,21 @@ def recovery(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     coverage_replicates
-        How many replicates also get intervals: up to 2,000 by default, or 200 if that is slow.
+        How many of the simulated data sets also get 95% intervals, to count how often these
+        hold the true value. By default up to 2,000, or 200 for a model whose intervals are slow
+        to find.
     sheet
         The workbook's sheet. By default, the one that matches the most tips.
     name_column
@@ -1809,15 +1906,15 @@ def species_needed(
     traits
         The trait table: a path, its text, a data frame or series, or a dict.
     null
-        The simpler model. Takes a model's name, `ContinuousSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, root, painting, varies, predictors,
-        measurement_error. Takes a model's name, `CharacterSpec(...)` or a dict of its keys:
-        model, bounds, fixed, simulate_at, name, states, rates, matrix, root, rate_classes,
-        signal, origins.
-    alternative
-        The model to test against it. It need not contain the null. Takes a model's name,
+        The simpler model, which stands unless the data reject it. Takes a model's name,
         `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         root, painting, varies, predictors, measurement_error. Takes a model's name,
+        `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
+        states, rates, matrix, root, rate_classes, signal, origins.
+    alternative
+        The model to test against it. The null need not be a special case of it. Takes a model's
+        name, `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at,
+        name, root, painting, varies, predictors, measurement_error. Takes a model's name,
         `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         states, rates, matrix, root, rate_classes, signal, origins.
     replicates
@@ -1826,33 +1923,40 @@ def species_needed(
         The same seed gives the same numbers. Left out, one is drawn and recorded.
     trait
         The column to analyse. It may be left out if the table has only one that suits the
-        models. In recovery and planning, which need no trait, "" says to fit none.
+        models. Recovery and planning need no trait. There, give "" to leave the table's trait
+        unused.
     transform
         Analyse the trait's logarithm, as is usual for sizes.
     se
         A column of standard errors (not variances), on the scale of the untransformed trait.
     interval
-        Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's.
+        How to find each parameter's 95% interval. Calibrated intervals are adjusted by
+        simulation to hold the true value 95% of the time. Percentile intervals span the central
+        95% of the estimates from simulated data, as in Boettiger et al. (2012), and can miss it
+        more often.
     level
         The test's false-positive rate.
     target_power
         The power that counts as enough.
     challenges
-        Count a result as supported only if it holds when ordinary nuisances are allowed for,
-        such as measurement error or an outlier. False gives the plain test of the 2012 paper.
+        Count a result as supported only if it still holds once ordinary nuisances are allowed
+        for, such as measurement error or an outlier. False gives the plain test of Boettiger et
+        al. (2012).
     simulated_trees
         Use simulated trees, which can be larger than yours. By default, subsamples of your
         tree. Takes `TreeProcess(...)` or a dict of its keys: relative_extinction, height.
     simulated_columns
         Predictors and paintings to simulate anew on each tree, by the name that the models use.
-        A continuous model gives numbers, and ER gives groups. Takes a model's name,
+        A continuous model, such as BM, gives a column of numbers. A model of a discrete
+        character, such as ER, gives a column of groups. Takes a model's name,
         `ContinuousSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         root, painting, varies, predictors, measurement_error. Takes a model's name,
         `CharacterSpec(...)` or a dict of its keys: model, bounds, fixed, simulate_at, name,
         states, rates, matrix, root, rate_classes, signal, origins.
     error_share
-        For the realistic answer: the share of the variance among species that is error. By
-        default it is fitted to the trait or, with none, 0.05.
+        The share of the variance among species that is measurement error. It is added to the
+        data for the realistic answer, which counts only the results that survive the
+        challenges. By default it is estimated from the trait. With no trait it is 0.05.
     most_tips
         The largest tree to try.
     sheet
@@ -2700,12 +2804,13 @@ class ShiftEffect(_ShiftEffect):
     Parameters
     ----------
     gap_sd
-        Between the optima, in standard deviations of the trait around an optimum. By default 4.
+        How far the optimum moves, in stationary standard deviations. One of these is √(σ² /
+        2α), the spread of species around an optimum in the long run. By default 4.
     gap
-        Between the optima, in place of `gap_sd`.
+        How far the optimum moves, in the units of the analysed trait. Give this or `gap_sd`.
     half_life
-        Of the pull, in the tree's units. By default the fitted one, up to half the tree's
-        height.
+        The time that the trait takes to move halfway to a new optimum, in the tree's units. By
+        default the fitted half-life, or half the tree's height if that is shorter.
     sigma2_ratio
         The clade's rate over the rate around it, in a search for rates. By default 4.
     """
@@ -2732,11 +2837,11 @@ class SimulatedTrees(_SimulatedTrees):
     """Parameters
     ----------
     tips
-        One tree is drawn of each size.
+        The numbers of species. One tree is drawn of each size.
     relative_extinction
-        Extinction over speciation. 0 gives Yule trees.
+        The rate of extinction divided by that of speciation. 0 gives pure-birth (Yule) trees.
     height
-        By default that of your tree, or 1 if there is none.
+        The time from the root to the tips. By default that of your tree, or 1 if there is none.
     """
     def __init__(
         self,
@@ -2752,9 +2857,9 @@ class TreeProcess(_TreeProcess):
     Parameters
     ----------
     relative_extinction
-        Extinction over speciation. 0 gives Yule trees.
+        The rate of extinction divided by that of speciation. 0 gives pure-birth (Yule) trees.
     height
-        By default that of your tree, or 1 if there is none.
+        The time from the root to the tips. By default that of your tree, or 1 if there is none.
     """
     def __init__(
         self, *, relative_extinction: float = 0.0, height: float | None = None

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
 from phylopower.analyses.base import Kind, Result
 from phylopower.analyses.model_choice import repeated_tests
 from phylopower.analyses.model_choice.effects import power_basis
 from phylopower.analyses.model_choice.repeated_tests import Case, Outcome, Refusal, RepeatedSpec
+from phylopower.analyses.traits.adjustment import adjusted
 from phylopower.analyses.traits.specs import provenance
 from phylopower.engine.stages import Plan
 from phylopower.errors import InputError, listing
 from phylopower.io.dataset import Dataset
 from phylopower.models.families import models_for
 from phylopower.montecarlo.challenges import largest_p_value
-from phylopower.montecarlo.estimates import ADJUSTMENTS, Estimate, fewest_replicates
+from phylopower.montecarlo.estimates import Estimate, fewest_replicates
 from phylopower.report.challenges import verdict_cell
 from phylopower.report.document import Report, Table
 from phylopower.report.numbers import decimals, p_number, percent, with_interval
@@ -40,7 +40,8 @@ class AcrossTraitsSpec(RepeatedSpec):
     se_columns: dict[str, str] = Field(default={}, title="Standard errors, by trait")
     """For each trait that has one, its column of standard errors."""
     adjustment: Literal["holm", "fdr"] = "holm"
-    """Control the chance of any false positive (holm), or the share of them (fdr)."""
+    """How to allow for testing many traits. `holm` limits the chance of even one false positive.
+    `fdr` is less strict: it limits the share of the supported traits that are false positives."""
 
     hints = {
         **dict.fromkeys(["trait", "se"], Hint(unused=True)),
@@ -105,11 +106,11 @@ def analyse(spec: AcrossTraitsSpec, data: Dataset) -> Plan[AcrossTraitsResult]:
     outcomes, untested = yield from repeated_tests.run_cases(
         spec, data, cases, lambda so_far: [_table(so_far)] if so_far else []
     )
-    plain = _adjusted(spec, [each.deciding_p_value for each in outcomes])
+    plain = adjusted([each.deciding_p_value for each in outcomes], spec.adjustment)
     # The challenges are as many as the traits, so they must meet the same standard.
     largest = [largest_p_value(each.deciding_p_value, each.challenges) for each in outcomes]
-    traits = []
-    for outcome, p_value, challenged in zip(outcomes, plain, _adjusted(spec, largest), strict=True):
+    with_challenges, traits = adjusted(largest, spec.adjustment), []
+    for outcome, p_value, challenged in zip(outcomes, plain, with_challenges, strict=True):
         outcome.verdict = spec.verdict(p_value, outcome.deciding_power, outcome.alternative_refuted)
         _settle_challenges(outcome, spec.rejects(challenged))
         traits.append(TraitOutcome(**dict(outcome), adjusted_p_value=p_value))
@@ -122,14 +123,6 @@ def analyse(spec: AcrossTraitsSpec, data: Dataset) -> Plan[AcrossTraitsResult]:
     )
 
 
-def _adjusted(spec: AcrossTraitsSpec, raw: Sequence[Estimate]) -> list[Estimate]:
-    ends = [
-        ADJUSTMENTS[spec.adjustment](np.array([getattr(p, end) for p in raw])).tolist()
-        for end in ("estimate", "low", "high")
-    ]
-    return [Estimate(estimate=p, low=low, high=high) for p, low, high in zip(*ends, strict=True)]
-
-
 def _settle_challenges(outcome: Outcome, holds: bool) -> None:
     """Each was first judged at the strictest level. `holds` is the adjusted test's answer."""
     for challenge in outcome.challenges:
@@ -139,15 +132,15 @@ def _settle_challenges(outcome: Outcome, holds: bool) -> None:
 
 def _table(traits: Sequence[Outcome]) -> Table:
     def row(each: Outcome) -> dict[str, str]:
-        adjusted = each.adjusted_p_value if isinstance(each, TraitOutcome) else None
+        p_value = each.adjusted_p_value if isinstance(each, TraitOutcome) else None
         return {
             "Trait": each.name,
             "Tips": f"{each.tips:,}",
             "δ": decimals(each.delta),
             "p-value": with_interval(each.deciding_p_value, p_number),
             "Power": with_interval(each.deciding_power, percent),
-            "Adjusted p-value": with_interval(adjusted, p_number) if adjusted else "",
-            "Verdict": verdict_cell(each.verdict, each) if adjusted else "",
+            "Adjusted p-value": with_interval(p_value, p_number) if p_value else "",
+            "Verdict": verdict_cell(each.verdict, each) if p_value else "",
         }
 
     basis = power_basis(traits[0].effect, bare=True)

@@ -24,7 +24,7 @@ from phylopower.analyses.model_choice.repeated_tests import RepeatedSpec
 from phylopower.analyses.traits.adequacy_report import (
     adequacy_methods,
     adequacy_section,
-    even,
+    best_role,
     with_adequacy,
 )
 from phylopower.analyses.traits.estimates import Fit
@@ -89,6 +89,10 @@ def _is_rejection(test: Comparison) -> bool:
     return test.verdict in ("supported", "explained otherwise")
 
 
+def _with_adequacy(headline: str, by_merit: list[Fit]) -> str:
+    return with_adequacy(headline, by_merit[0], best_role("the better model", by_merit))
+
+
 def _sentences(result: CompareResult, by_merit: list[Fit]) -> list[str]:
     spec, test = result.spec, result.swapped or result
     headline, summary = comparison_sentence(test, spec), comparison_summary(test, spec)
@@ -103,7 +107,7 @@ def _sentences(result: CompareResult, by_merit: list[Fit]) -> list[str]:
             f"p = {p_number(result.deciding.p_value.estimate)}."
             f"{nested * (not result.alternative_can_win)} The downloaded result holds both tests."
         )
-    return [with_adequacy(headline, by_merit[0], even("the better model", by_merit)), *summary]
+    return [_with_adequacy(headline, by_merit), *summary]
 
 
 def describe(result: CompareResult) -> Report:
@@ -135,7 +139,7 @@ def describe(result: CompareResult) -> Report:
     ]
     if result.maps:
         sentences, section = maps_report(spec, result.maps)
-        sentences[0] = with_adequacy(sentences[0], by_merit[0], even("the better model", by_merit))
+        sentences[0] = _with_adequacy(sentences[0], by_merit)
         sections.insert(0, section)
         methods.insert(2, maps_methods(result.maps))
     else:

@@ -79,8 +79,8 @@ def power_basis(effect: Effect | None, bare: bool = False) -> str:
     return f"at {effect.description}, with {pull}"
 
 
-def _telling(model: Model) -> dict[str, Parameter]:
-    """The parameters that can state an effect. A regime's mean cannot: a weak pull undoes it."""
+def _effect_parameters(model: Model) -> dict[str, Parameter]:
+    """Those that can state an effect. An optimum cannot, since under a weak pull it has none."""
     return {
         each.name: each
         for each in model.parameters
@@ -91,7 +91,7 @@ def _telling(model: Model) -> dict[str, Parameter]:
 
 def effects(spec: VerdictSpec, models: Sequence[Model]) -> list[Sizes | None]:
     """For each model the effect that the spec names, or else its usual one."""
-    offered, nulls = [_telling(model) for model in models], models
+    offered, nulls = [_effect_parameters(model) for model in models], models
     if isinstance(spec, PairSpec):  # what both models have is no effect, unless it is a shape
         shared = {name for name, each in offered[0].items() if each.role != "shape"}
         offered = [{name: p for name, p in each.items() if name not in shared} for each in offered]
@@ -99,7 +99,7 @@ def effects(spec: VerdictSpec, models: Sequence[Model]) -> list[Sizes | None]:
     for model, own in zip(models, offered, strict=True):
         own |= {each.name: each for null in nulls for each in model.measures_beyond(null)}
     every = [each for own in offered for each in own.values()]
-    if unknown := [name for name in spec.effect if not any(_means(name, p) for p in every)]:
+    if unknown := [name for name in spec.effect if not any(_refers_to(name, p) for p in every)]:
         known = list(dict.fromkeys(each.name for each in every))
         raise InputError(
             f"'effect' names {listing(unknown)}, which measures no effect in these models. "
@@ -112,13 +112,18 @@ def effects(spec: VerdictSpec, models: Sequence[Model]) -> list[Sizes | None]:
     ]
 
 
-def _means(name: str, parameter: Parameter) -> bool:
-    """All regimes at one rate would be no effect, but at one pull they can have a gap."""
+def _refers_to(name: str, parameter: Parameter) -> bool:
+    """A name without a regime stands for the parameter in every regime.
+
+    That does not hold for a rate: the same rate in every regime would be no effect at all.
+    """
     return name == parameter.name or (name == parameter.plain_name and parameter.role != "rate")
 
 
 def _named(spec: VerdictSpec, model: Model, offered: Sequence[Parameter]) -> Sizes:
-    key_of = {p: name for name in sorted(spec.effect, key=len) for p in offered if _means(name, p)}
+    key_of = {
+        p: name for name in sorted(spec.effect, key=len) for p in offered if _refers_to(name, p)
+    }
     keys = list(dict.fromkeys(name for p, name in key_of.items() if p in model.parameters))
     if len(keys) > 1:
         message = f"'effect' can name one parameter of {model.spec.label}, not {listing(keys)}."
@@ -133,7 +138,7 @@ def _named(spec: VerdictSpec, model: Model, offered: Sequence[Parameter]) -> Siz
 
 
 def _usual(model: Model, nulls: Sequence[Model]) -> Sizes:
-    """Against a null whose own regimes differ in the same way, no one size says what is added."""
+    """The default effect. It leaves out a size, such as a gap, that the null's regimes have too."""
     added = {
         each.name: each.to_user(each.effect)
         for null in nulls
@@ -152,18 +157,21 @@ def _usual(model: Model, nulls: Sequence[Model]) -> Sizes:
 def rests_on_effect(
     spec: VerdictSpec, null: Model, alternative: Model, effect: Sizes | None
 ) -> bool:
-    """If the user names an effect, or it sizes what the alternative adds."""
+    """Whether the verdict uses the power at `effect`, in place of that at the fitted values.
+
+    It does if the user named the effect, or if the effect measures just what the alternative adds.
+    """
     if effect is None:
         return False
     for each in alternative.measures_beyond(null):
-        is_named = any(_means(name, each) for name in spec.effect)
+        is_named = any(_refers_to(name, each) for name in spec.effect)
         if each.name in effect and (is_named or each not in null.measures):
             return True
     added = next((each for each in alternative.parameters if each.name in effect), None)
     if added is None:
         return False
-    if any(_means(name, added) for name in spec.effect):
-        return added.role == "shape" or added.name not in _telling(null)
+    if any(_refers_to(name, added) for name in spec.effect):
+        return added.role == "shape" or added.name not in _effect_parameters(null)
     roles = [sorted(m.parameters[index].role for index in m.free) for m in (null, alternative)]
     is_the_null = any(
         each.name == added.name

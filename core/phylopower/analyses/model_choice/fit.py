@@ -1,7 +1,6 @@
 """`fit`: estimates and their intervals, for each of some models."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -17,7 +16,7 @@ from phylopower.analyses.traits import fitted
 from phylopower.analyses.traits.adequacy_report import (
     adequacy_methods,
     adequacy_section,
-    even,
+    best_role,
     with_adequacy,
 )
 from phylopower.analyses.traits.estimates import Fit
@@ -25,10 +24,9 @@ from phylopower.analyses.traits.estimates_report import fit_sections, interval_m
 from phylopower.analyses.traits.report import trait_name, trait_report
 from phylopower.analyses.traits.specs import SetSpec, labels_of, provenance
 from phylopower.engine.stages import Plan, estimated, together
-from phylopower.fitting.observed import Observed, observation, observation_load, usual_observation
-from phylopower.fitting.refits import Simulation, bootstrap, refit, with_estimates
+from phylopower.fitting.observed import observation
+from phylopower.fitting.refits import refit
 from phylopower.io.dataset import Dataset
-from phylopower.models.family import Model
 from phylopower.report.document import Report
 from phylopower.report.numbers import decimals
 from phylopower.schema import Hint
@@ -39,8 +37,9 @@ class FitSpec(SetSpec):
 
     kind: Literal["fit"] = "fit"
     maps: int = Field(default=0, ge=0, le=10_000)
-    """For a character: how many whole histories to draw under each model, as SIMMAP trees. Its
-    ancestral states and expected changes are exact, and need none."""
+    """For a discrete character: how many stochastic maps to draw under each model, as SIMMAP trees.
+    A map is one possible history of the character. Ancestral states and the expected numbers of
+    changes are calculated exactly, so they need no maps."""
 
     hints = {"maps": Hint(title="Stochastic maps", role="character", place=1)}
 
@@ -52,28 +51,18 @@ class FitResult(Result):
     """For a character, its ancestral states and changes, by the `model` of each fit."""
 
 
-def _bootstraps(spec: FitSpec, models: Sequence[Model], fits: Sequence[Observed]) -> list[Any]:
-    found = []
-    for i, fit in enumerate(fits if spec.interval_method == "percentile" else []):
-        simulation, own = Simulation(models, i, fit.values), with_estimates(models, i, bounds=True)
-        found.append(bootstrap(simulation, [own], spec.replicates, spec.seed, ("fit", i)))
-    return found
-
-
 def analyse(spec: FitSpec, data: Dataset) -> Plan[FitResult]:
     sample, account = spec.sample(data)
     scan = spec.interval_method == "calibrated"
-    usual = _bootstraps(spec, sample.models, list(map(usual_observation, sample.models)))
-    loads = [observation_load(m, scan) for m in sample.models] + [each.load() for each in usual]
-    loads.append(histories_load(sample.models, spec.maps, data.limits))
-    load = fitted.table_load(sample, spec.replicates * bool(usual), 1).plus(*loads)
+    load = histories_load(sample.models, spec.maps, data.limits)
+    load = load.plus(fitted.separate_fits_load(spec, sample))
     yield estimated(fitted.checked_seconds(spec, sample, load, data.limits))
     observed = yield from together(observation(each, sample.trait, scan) for each in sample.models)
     fitted_values = [each.values for each in observed]
     past = yield from histories(
         sample.models, labels_of(sample), fitted_values, spec.maps, spec.seed, data.limits
     )
-    at_the_fits = refit(_bootstraps(spec, sample.models, observed))
+    at_the_fits = refit(fitted.percentile_bootstraps(spec, sample, observed))
     fits, draws = yield from fitted.fitted_models(spec, sample, observed, at_the_fits)
     result = FitResult(
         **provenance(spec, account, sample),
@@ -91,9 +80,10 @@ def describe(result: FitResult) -> Report:
     if len(result.fits) > 1:
         sentences = [
             f"{best.model} has the lowest AIC, {decimals(best.AIC)}.",
-            "AIC can err often on a phylogeny. Compare the models to see how often, on this tree.",
+            "On a phylogeny, AIC often picks the wrong model. To see how often it would on this "
+            "tree, run 'compare' or 'model_set'.",
         ]
-    role = even("the best model", result.fits) if len(result.fits) > 1 else ""
+    role = best_role("the best model", result.fits) if len(result.fits) > 1 else ""
     sentences[0] = with_adequacy(sentences[0], best, role)
     by_aic = sorted(result.fits, key=lambda fit: fit.AIC)
     sections = [*fit_sections(spec, result.fits), adequacy_section(by_aic)]

@@ -40,14 +40,10 @@ class Tested(Protocol):
     challenges: list[Challenge]
 
 
-def has_errors(spec: VerdictSpec) -> bool:
-    return bool(spec.se) or spec.repeated_rows == "mean_se"
-
-
 def comparison_sentence(result: Comparison, spec: VerdictSpec) -> str:
     null, alternative, test = result.null, result.alternative, result.deciding
     if result.explanation:
-        return explained(result, null, alternative, has_se=has_errors(spec))
+        return explained(result, null, alternative, has_se=spec.has_standard_errors)
     if result.alternative_refuted and result.delta > magnitude(test.threshold) + TIE:
         return (
             f"{alternative} is not supported over {null}: it fits worse, and the data are unlike "
@@ -107,10 +103,10 @@ def close_calls(result: Comparison, spec: VerdictSpec, failed: int = 0) -> list[
     """The verdict rests on the largest p-value, which may be a challenge's."""
     test = result.deciding
     largest = largest_p_value(test.p_value, result.challenges)
-    is_close = (largest.low or 0) < spec.level < (largest.high or 0) and not cautions(spec, test, 0)
+    is_close = spec.is_close(largest) and not spec.is_close(test.p_value)
     close = (
-        f"A challenge's Monte Carlo interval ({interval(largest, p_number)}) includes the level, "
-        "so another seed could change the verdict. Add replicates."
+        f"A challenge's Monte Carlo interval ({interval(largest, p_number)}) includes the test's "
+        f"level ({spec.level:g}), so another seed could change the verdict. Add replicates."
     )
     return [close] * is_close + cautions(spec, test, failed)
 

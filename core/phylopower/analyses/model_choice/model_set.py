@@ -21,7 +21,7 @@ from phylopower.analyses.traits.adequacy_report import (
     adequacy_cell,
     adequacy_methods,
     adequacy_section,
-    even,
+    best_role,
     with_adequacy,
 )
 from phylopower.analyses.traits.estimates import CRITERIA, Fit, penalties
@@ -64,20 +64,22 @@ _SELECTION = (
     "over which none was supported."
 )
 _EXPLAINED = (
-    "A rejection that was explained otherwise counted against a model only if its rival was "
-    "supported over one that fitted at least as well."
+    "A rejection that was explained otherwise counted against the null only if the alternative was "
+    "supported over another model that fitted at least as well as that null."
 )
 _LABELS = {"ladder": "A ladder from the simplest", "top_aic": "Against the best by AIC"}
 
 
 class ModelSetSpec(VerdictSpec, SetSpec):
-    """Choose among several trait models, and see how often each criterion would be right."""
+    """Choose among several trait models, and see how often AIC, AICc and BIC would be right."""
 
     kind: Literal["model_set"] = "model_set"
     models: list[AnyModel] = Field(min_length=2, max_length=MOST_MODELS)
     """The candidates, in any order."""
     strategy: Strategy = "all_pairs"
-    """Test all pairs; climb from the simplest while the next is supported; or test AIC's best."""
+    """Which models to test against each other. `all_pairs` tests every pair. `ladder` starts at the
+    simplest model, and moves to a more complex one for as long as one is supported. `top_aic` tests
+    every model against the one with the lowest AIC."""
     top: Annotated[int, Hint(when={"strategy": ["top_aic"]})] = Field(default=1, ge=1)
     """For `top_aic`: how many of the best models each other one is tested against."""
 
@@ -171,7 +173,7 @@ def _sentences(result: ModelSetResult, fits: Sequence[Fit]) -> list[str]:
             f"{lead}, but only for want of a better model. It is rejected, and the data cannot "
             f"tell whether {doubt.alternative} or {cause} is the reason."
         )
-    sentences = [with_adequacy(headline, fits[0], even("the selected model", fits))]
+    sentences = [with_adequacy(headline, fits[0], best_role("the selected model", fits))]
     if doubt and untold:
         sentences.append(f"Besides {selected}, no test rules out {untold}.")
     if untested := [name for name in result.plausible if name not in tested]:

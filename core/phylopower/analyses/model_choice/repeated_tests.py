@@ -95,7 +95,7 @@ def sample_of(
 
 
 def stand_in(spec: RepeatedSpec, data: Dataset, case: Case) -> tuple[Sample, float]:
-    """A sample that needs no task, and the seconds that drawing its map will take."""
+    """A sample from which to estimate a case's work, and the seconds that its map will take."""
     if not case.map:
         return _sample(spec, data, case, {}), 0.0
     paintings = MappedPaintings(spec, data.trees[case.tree], data)
@@ -115,10 +115,8 @@ def _outcome(spec: RepeatedSpec, data: Dataset, case: Case) -> stages.Plan[Outco
     tests = _tests(spec, sample, case)
     observed = yield from tests.observe()
     yield from tests.run(observed)
-    test, fitted = (
-        tests.comparisons[0, 1],
-        zip(tests.models[1].parameters, observed[1].values, strict=True),
-    )
+    test = tests.comparisons[0, 1]
+    fitted = zip(tests.models[1].parameters, observed[1].values, strict=True)
     shared = (Outcome.model_fields.keys() & Comparison.model_fields.keys()) - {"failed"}
     return Outcome(
         name=case.name,

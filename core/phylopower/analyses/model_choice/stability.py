@@ -7,7 +7,6 @@ from typing import Any, get_args
 import numpy as np
 
 from phylopower.analyses.model_choice.effects import power_basis
-from phylopower.analyses.model_choice.likelihood_ratio_report import has_errors
 from phylopower.analyses.model_choice.repeated_tests import Outcome, RepeatedSpec
 from phylopower.montecarlo.estimates import Estimate, proportion
 from phylopower.montecarlo.histogram import share_histogram
@@ -135,7 +134,9 @@ def stability_sentences(
     if usual == "explained otherwise":
         cause, first = _commonest_explanation(outcomes)
         sentences[0] += f" The usual explanation is {cause}."
-        example = explained(first, spec.null.label, spec.alternative.label, has_errors(spec))
+        example = explained(
+            first, spec.null.label, spec.alternative.label, spec.has_standard_errors
+        )
         sentences.append(f"On {thing} {first.name}, {example}")
     if saturated := sum(each.map.saturated for each in outcomes if each.map):
         sentences.append(

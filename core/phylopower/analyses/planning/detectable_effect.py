@@ -45,10 +45,13 @@ class DetectableEffectSpec(CurveSpec):
 
     kind: Literal["detectable_effect"] = "detectable_effect"
     parameter: str | None = None
-    """What measures the effect: a parameter of the alternative, or a size such as `gap_sd` or
-    correlation[mass]. By default what the null lacks."""
+    """What measures the effect: a parameter of the alternative, such as `alpha`, or a size. One
+    size is `gap_sd`, the distance from the lowest optimum to the highest in stationary
+    standard deviations, √(σ² / 2α). Another is `correlation[mass]`, the trait's correlation with
+    the predictor mass. By default it is what the alternative adds to the null."""
     search: tuple[float, float] | None = None
-    """The value that means no effect, and the strongest to try. By default the whole range."""
+    """Two values of `parameter` to search between: the one that means no effect, and then the
+    strongest effect to try. By default the parameter's whole range."""
 
     hints = {"target_power": Hint(place=1), "parameter": Hint(names="parameter", place=2)}
 

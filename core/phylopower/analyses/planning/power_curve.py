@@ -44,8 +44,10 @@ class PowerCurveSpec(CurveSpec):
 
     kind: Literal["power_curve"] = "power_curve"
     parameter: str | None = None
-    """What to vary: a parameter of the alternative, or the size of an effect such as `gap_sd` or
-    correlation[mass]. By default what the null lacks."""
+    """What to vary: a parameter of the alternative, such as `alpha`, or the size of an effect. One
+    such size is `gap_sd`, the distance from the lowest optimum to the highest in stationary
+    standard deviations, √(σ² / 2α). Another is `correlation[mass]`, the trait's correlation with
+    the predictor mass. By default it is what the alternative adds to the null."""
     values: list[float] | None = Field(default=None, min_length=1, max_length=100)
     """The parameter's true values, in your units. By default 13 values, from no effect up."""
 

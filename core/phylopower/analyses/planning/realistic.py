@@ -166,13 +166,11 @@ class Realism:
             powers = [flip_power(self.spec, each).estimate or 0.0 for each in scores]
             return Point(value=value, power=mean_power(powers, trials), failed=failed)
         found = [chance.chances(estimates.succeeded(each)) for each in scores]
-        chances, sway = (np.array(each) for each in zip(*found, strict=True))
-        plain, (mean, least, most) = (
-            mean_power(chances[:, 0].tolist(), trials),
-            chances.mean(axis=0),
-        )
+        chances, influence = (np.array(each) for each in zip(*found, strict=True))
+        plain = mean_power(chances[:, 0].tolist(), trials)
+        mean, least, most = chances.mean(axis=0)
         # The errors of the data sets, of the thresholds and of the sample are independent.
-        half = Z95 * float(np.linalg.norm(sway.mean(axis=0)))
+        half = Z95 * float(np.linalg.norm(influence.mean(axis=0)))
         low = mean - math.hypot(mean - (plain.low or 0.0), mean - least, half)
         high = mean + math.hypot((plain.high or 0.0) - mean, most - mean, half)
         power = Estimate(estimate=mean, low=max(low, 0.0), high=min(high, 1.0))

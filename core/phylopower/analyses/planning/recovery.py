@@ -46,7 +46,8 @@ class RecoverySpec(TraitSpec):
     model: Annotated[AnyModel, Hint(first={"model": "lambda", "simulate_at": {"lambda": 0.6}})]
     """The true model. Give its values under `simulate_at`, or a trait to fit."""
     coverage_replicates: int | None = Field(default=None, ge=0)
-    """How many replicates also get intervals: up to 2,000 by default, or 200 if that is slow."""
+    """How many of the simulated data sets also get 95% intervals, to count how often these hold the
+    true value. By default up to 2,000, or 200 for a model whose intervals are slow to find."""
 
     hints = OPTIONAL_TRAIT
 
@@ -95,7 +96,7 @@ def analyse(spec: RecoverySpec, data: Dataset) -> Plan[RecoveryResult]:
     usual, asked = 2000 if check.is_cheap else 200, spec.coverage_replicates
     count = min(spec.replicates, usual if asked is None else asked)
     table = Load(size=spec.replicates * (4 + 8 * len(model.free)))
-    fits = _design(spec, model, np.ones(len(model.parameters))).load().plus(table)
+    fits = _experiment(spec, model, np.ones(len(model.parameters))).load().plus(table)
     intervals = check.load(count)
     total = fits.plus(intervals, fitting_load(sample))
     key = "coverage_replicates" if intervals.size > fits.size else "replicates"
@@ -112,7 +113,7 @@ def analyse(spec: RecoverySpec, data: Dataset) -> Plan[RecoveryResult]:
             _figure(name, _bins(column), true[name]) for name, column in list(columns.items())[:3]
         ]
 
-    (draws,) = yield from refit([_design(spec, model, values)], preview)
+    (draws,) = yield from refit([_experiment(spec, model, values)], preview)
     hits, lost = yield from check.intervals_hold(values, count, _KEY)
     succeeded = ~np.isnan(draws.log_likelihood[:, 0])
     if not succeeded.any():
@@ -146,7 +147,7 @@ def _at_sizes(model: Model, values: Floats, sizes: Sizes) -> Floats:
     return model.at_sizes(values, sizes)
 
 
-def _design(spec: RecoverySpec, model: Model, values: Floats) -> Experiment:
+def _experiment(spec: RecoverySpec, model: Model, values: Floats) -> Experiment:
     own = with_estimates([model], 0, bounds=True)
     return bootstrap(Simulation([model], 0, values), [own], spec.replicates, spec.seed, _KEY)
 
@@ -186,16 +187,16 @@ def describe(result: RecoveryResult) -> Report:
     spec = result.spec
     true = stated(spec.model, result.simulated_at)
     plain = [each.name for each in spec.model.parameters if each.neutral is None]
-    name = min(
-        result.parameters, key=lambda name: name.partition("[")[0] in plain
-    )  # an effect comes first
+    # The headline is about a parameter that measures an effect, if there is one.
+    name = min(result.parameters, key=lambda name: name.partition("[")[0] in plain)
     first = result.parameters[name]
     sentences = [
         f"On these {result.tips:,} tips, a true {name} of {rough(first.truth)} is estimated as "
         f"{rough(first.mean)} on average; 95% of the estimates run from "
         f"{interval(first.median, rough)}.",
         *(
-            f"{percent(each.on_bound.estimate)} of the estimates of {name} lie on a bound."
+            f"{percent(each.on_bound.estimate)} of the estimates of {name} lie on a bound, at the "
+            "edge of the range searched."
             for name, each in result.parameters.items()
             if each.on_bound.estimate
         ),

@@ -65,9 +65,9 @@ class TreeProcess(Schema):
     """Birth-death trees, scaled to one height, so that only the ratio of the two rates matters."""
 
     relative_extinction: float = Field(default=0.0, ge=0, lt=1)
-    """Extinction over speciation. 0 gives Yule trees."""
+    """The rate of extinction divided by that of speciation. 0 gives pure-birth (Yule) trees."""
     height: float | None = Field(default=None, gt=0)
-    """By default that of your tree, or 1 if there is none."""
+    """The time from the root to the tips. By default that of your tree, or 1 if there is none."""
 
     @property
     def label(self) -> str:
@@ -82,7 +82,7 @@ class TreeProcess(Schema):
 
 class SimulatedTrees(TreeProcess):
     tips: list[Annotated[int, Field(ge=4)]] = Field(min_length=1, max_length=12)
-    """One tree is drawn of each size."""
+    """The numbers of species. One tree is drawn of each size."""
 
 
 class Reference(NamedTuple):
@@ -98,12 +98,14 @@ class PlanningSpec(TestSpec, PairSpec):
     simulated_columns: dict[str, ColumnSpec] = Field(default={}, max_length=_MOST_COLUMNS)
     """Predictors and paintings to simulate anew on each tree, by the name that the models use.
 
-    A continuous model gives numbers, and ER gives groups.
+    A continuous model, such as BM, gives a column of numbers. A model of a discrete character, such
+    as ER, gives a column of groups.
     """
     error_share: float | None = Field(default=None, ge=0, le=MOST_ERROR, title="Measurement error")
-    """For the realistic answer: the share of the variance among species that is error.
+    """The share of the variance among species that is measurement error. It is added to the data
+    for the realistic answer, which counts only the results that survive the challenges.
 
-    By default it is fitted to the trait or, with none, 0.05.
+    By default it is estimated from the trait. With no trait it is 0.05.
     """
 
     hints = OPTIONAL_TRAIT | {
@@ -300,7 +302,9 @@ class CurveSpec(PlanningSpec):
     distortions: list[Annotated[float, Field(gt=0, le=1)]] = Field(
         default=[1.0], min_length=1, max_length=8
     )
-    """Values of Pagel's λ that push each tree's nodes towards the root. 1 changes nothing."""
+    """To see how the shape of a tree affects power, also reshape it by these values of Pagel's λ.
+    Lower values push its nodes towards the root, so that it is more like a star. 1 changes nothing.
+    """
 
     hints = {"simulated_trees": Hint(first_without_tree={"tips": [20, 50, 200]})}
 

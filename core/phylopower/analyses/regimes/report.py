@@ -83,7 +83,7 @@ def _varied(result: FindRegimesResult) -> str:
 def _verdict(result: FindRegimesResult) -> str:
     shift, count = f"a shift of the {_varied(result)}", len(result.shifts)
     if result.explanation:
-        return explained(result, "One regime", shift, has_se=bool(result.spec.se))
+        return explained(result, "One regime", shift, has_se=result.spec.has_standard_errors)
     several = f"a model with {count} shifts of the {_varied(result)}"
     effect = f"for {_stated(result)} in {_sizes(_deciding(result))}"
     text = verdict_sentence(result, "one regime", several if count > 1 else shift, effect)
@@ -320,8 +320,8 @@ def _methods(result: FindRegimesResult) -> list[str]:
         "gain fell short of the test's threshold, and merged regimes where that lowered twice the "
         f"log-likelihood by less than {MERGING_LOSS} (after Ingram & Mahler 2013)."
         * bool(result.shifts),
-        f"We found the power by simulating {_stated(result)} in clades of each size. That in "
-        f"{_sizes(_deciding(result))} backs a negative verdict.",
+        f"We found the power by simulating {_stated(result)} in clades of each size. A negative "
+        f"verdict rested on the power in {_sizes(_deciding(result))}.",
         "We also dropped shifts that fell short once measurement error, or one clade's own rate, "
         "was allowed for." * bool(result.shifts_explained_otherwise),
         challenge_methods(result.challenges),

@@ -28,11 +28,13 @@ class ShiftEffect(Schema):
     """A shift in one clade."""
 
     gap_sd: float | None = Field(default=None, gt=0, title="Gap, in standard deviations")
-    """Between the optima, in standard deviations of the trait around an optimum. By default 4."""
+    """How far the optimum moves, in stationary standard deviations. One of these is √(σ² / 2α),
+    the spread of species around an optimum in the long run. By default 4."""
     gap: float | None = Field(default=None, gt=0, title="Gap, in the trait's units")
-    """Between the optima, in place of `gap_sd`."""
+    """How far the optimum moves, in the units of the analysed trait. Give this or `gap_sd`."""
     half_life: float | None = Field(default=None, gt=0, title="Half-life")
-    """Of the pull, in the tree's units. By default the fitted one, up to half the tree's height."""
+    """The time that the trait takes to move halfway to a new optimum, in the tree's units. By
+    default the fitted half-life, or half the tree's height if that is shorter."""
     sigma2_ratio: float | None = Field(default=None, ge=1e-3, le=1000, title="Ratio of rates")
     """The clade's rate over the rate around it, in a search for rates. By default 4."""
 
@@ -46,15 +48,16 @@ class FindRegimesSpec(TestSpec):
     ] = "theta"
     """The optimum of an OU process (`theta`), or the rate of Brownian motion (`sigma2`)."""
     measurement_error: bool = False
-    """Estimate an error variance that all species share."""
+    """Allow for measurement error, by estimating one error variance that all species share."""
     most_shifts: int = Field(default=20, ge=1, le=MOST_SHIFTS)
-    """Where the search stops. It also stops at one shift for every four species."""
+    """The most shifts to look for. The search also stops at one shift for every four species."""
     smallest_regime: int = Field(default=1, ge=1)
-    """The fewest species that a shift may take, or leave in the regime around it."""
+    """The fewest species that must lie inside a shifted clade, and also in the regime around it."""
     effect: Annotated[ShiftEffect, Hint(title="The shift to detect")] = Field(
         default_factory=ShiftEffect
     )
-    """The shift whose power backs a negative verdict."""
+    """The smallest shift that you would care about. If the search finds nothing, its power to find
+    this shift decides between "not supported" and "this tree cannot tell"."""
 
     hints = {"interval": Hint(unused=True)}
 

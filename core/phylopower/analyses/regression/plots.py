@@ -142,10 +142,8 @@ class _Lines:
         fitter, found = relation.residuals(self.y, self.fitted)
         given = [np.ones(len(self.y)), *relation.columns.T, self.y]
         one, *others = (whitened(fitter, in_every_lane(each))[:, 0].copy() for each in given)
-        freedom, columns = (
-            found.freedom - len(self.slopes),
-            others[:-1] @ found.directions[..., 0].T,
-        )
+        freedom = found.freedom - len(self.slopes)
+        columns = others[:-1] @ found.directions[..., 0].T
         variance = max(found.squares[0] - found.explained[0], 0.0) / freedom
         covariance = variance * np.linalg.pinv(columns @ columns.T)
         means = np.array(others) @ one / (one @ one)

@@ -14,11 +14,10 @@ from phylopower.analyses.traits.specs import provenance
 from phylopower.engine.costs import Load
 from phylopower.engine.stages import Plan, estimated, one_task, together
 from phylopower.errors import InputError
-from phylopower.fitting.observed import Observed, observation, observation_load, usual_observation
-from phylopower.fitting.refits import Simulation, bootstrap, refit, with_estimates
+from phylopower.fitting.observed import observation
+from phylopower.fitting.refits import refit
 from phylopower.io.account import Account
 from phylopower.io.dataset import Dataset
-from phylopower.montecarlo.experiments import Experiment
 
 
 def _sample(spec: RegressionSpec, data: Dataset) -> tuple[Sample, Account | None]:
@@ -29,16 +28,6 @@ def _sample(spec: RegressionSpec, data: Dataset) -> tuple[Sample, Account | None
         raise
 
 
-def _for_percentiles(spec: RegressionSpec, sample: Sample, fit: Observed) -> list[Experiment]:
-    if spec.interval != "percentile":
-        return []
-    simulation, own = (
-        Simulation(sample.models, 0, fit.values),
-        with_estimates(sample.models, 0, True),
-    )
-    return [bootstrap(simulation, [own], spec.replicates, spec.seed, ("fit", 0))]
-
-
 def analyse(spec: RegressionSpec, data: Dataset) -> Plan[RegressionResult]:
     sample, account = _sample(spec, data)
     (model,), y, scan = sample.models, sample.trait, spec.interval_method == "calibrated"
@@ -46,17 +35,13 @@ def analyse(spec: RegressionSpec, data: Dataset) -> Plan[RegressionResult]:
     terms = [TermAnalysis.of(spec, model, y, term, effect) for term, effect in effects]
     coefficients = Coefficients(spec, model, y)
     columns, drawing = range(len(coefficients.indices)), plots_seconds(Relation.of(model, [0]))
-    usual = _for_percentiles(spec, sample, usual_observation(model))
     load = Load(coefficients.seconds(len(columns)) + drawing).plus(
-        observation_load(model, scan),
-        fitted.table_load(sample, spec.replicates * bool(usual), 1),
-        *(each.load() for each in usual),
-        *(term.load() for term in terms),
+        fitted.separate_fits_load(spec, sample), *(term.load() for term in terms)
     )
     yield estimated(fitted.checked_seconds(spec, sample, load, data.limits))
 
     observed = yield from observation(model, y, scan)
-    at_the_fit = refit(_for_percentiles(spec, sample, observed))
+    at_the_fit = refit(fitted.percentile_bootstraps(spec, sample, [observed]))
     ((fit,), draws), estimates, scatter = yield from together(
         [
             fitted.fitted_models(spec, sample, [observed], at_the_fit),

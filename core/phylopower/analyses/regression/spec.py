@@ -37,14 +37,15 @@ class RegressionSpec(TestSpec):
     """The model of the residuals, which are what the predictors leave unexplained. By default
     Pagel's λ."""
     effect: dict[str, float] = {}
-    """The effect whose power backs a negative verdict: `correlation` for every term,
-    `correlation[TERM]` for one, or a coefficient such as `beta[mass]`.
+    """The smallest effect that you would care about. If a term is not supported, the power to find
+    this effect decides whether the verdict is "not supported" or "this tree cannot tell".
 
-    By default a partial correlation of 0.3.
+    Give `correlation` for every term, `correlation[TERM]` for one, or a coefficient such as
+    `beta[mass]`. By default a correlation of 0.3, once the other terms are allowed for.
     """
     challenges: bool = True
-    """Count a term as supported only if it holds when the most influential branch has a jump of
-    its own. False gives the plain test."""
+    """Count a term as supported only if it does not rest on a single event. The test is repeated
+    with a jump in the trait allowed on the most influential branch. False gives the plain test."""
 
     hints = {
         "formula": Hint(unused=True),

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-import numpy as np
-
 from phylopower.analyses.regression.inversion import Inversion
 from phylopower.analyses.regression.plots import TermPlots, plots_seconds, term_plots
 from phylopower.analyses.regression.power import TermPower
@@ -18,6 +16,7 @@ from phylopower.analyses.regression.relations import (
     with_predictors,
 )
 from phylopower.analyses.regression.spec import Pairwise, RegressionSpec, TermEffect, TermTest
+from phylopower.analyses.traits.adjustment import adjusted
 from phylopower.engine.costs import Load
 from phylopower.engine.stages import Plan, one_task, together, whole_if_short
 from phylopower.fitting.cutoffs import MISS_RATE
@@ -26,7 +25,7 @@ from phylopower.models.family import Model
 from phylopower.models.parameters import Parameter
 from phylopower.models.predictors import levels_of
 from phylopower.models.terms import term_name
-from phylopower.montecarlo.estimates import Estimate, holm
+from phylopower.montecarlo.estimates import Estimate
 from phylopower.numerics.arrays import Floats
 
 MOST_PAIRED_LEVELS = 12
@@ -215,7 +214,7 @@ class TermAnalysis(NamedTuple):
             )
 
         found = yield from together(one(*pair) for pair in pairs)
-        adjusted = _by_holm([p_value for p_value, _ in found])
+        by_holm = adjusted([p_value for p_value, _ in found], "holm")
         return [
             Pairwise(
                 level=levels[level],
@@ -226,12 +225,6 @@ class TermAnalysis(NamedTuple):
                 differs=spec.rejects(held),
             )
             for (baseline, level), (p_value, estimate), held in zip(
-                pairs, found, adjusted, strict=True
+                pairs, found, by_holm, strict=True
             )
         ]
-
-
-def _by_holm(p_values: Sequence[Estimate]) -> list[Estimate]:
-    table = np.array([[p.estimate, p.low, p.high] for p in p_values]).reshape(-1, 3)
-    rows = np.transpose([holm(column) for column in table.T]).tolist()
-    return [Estimate(estimate=p, low=low, high=high) for p, low, high in rows]

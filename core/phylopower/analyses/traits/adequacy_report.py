@@ -92,8 +92,8 @@ def with_adequacy(headline: str, fit: Fit, role: str = "") -> str:
     return f"{headline} {_inadequate(subject, fit.adequacy, _ways(fit.adequacy, brief=True))}"
 
 
-def even(role: str, fits: Sequence[Fit]) -> str:
-    """The role for `with_adequacy` of the best of these fits."""
+def best_role(role: str, fits: Sequence[Fit]) -> str:
+    """The role for `with_adequacy`. If no fit is adequate, it reads "even the best model"."""
     return role if any(fit.adequacy and fit.adequacy.adequate for fit in fits) else f"even {role}"
 
 

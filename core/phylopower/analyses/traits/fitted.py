@@ -18,9 +18,10 @@ from phylopower.fitting.intervals import (
     calibrated_load,
     percentile_intervals,
 )
-from phylopower.fitting.observed import Observed
-from phylopower.fitting.refits import Draws
+from phylopower.fitting.observed import Observed, observation_load, usual_observation
+from phylopower.fitting.refits import Draws, Simulation, bootstrap, with_estimates
 from phylopower.io.limits import Limits
+from phylopower.montecarlo.experiments import Experiment
 
 
 def fitted_models(
@@ -48,6 +49,25 @@ def fitted_models(
     for fit, found_adequacy in zip(fits, (yield from together(checks)), strict=False):
         fit.adequacy = found_adequacy
     return fits, draws
+
+
+def percentile_bootstraps(
+    spec: TraitSpec, sample: Sample, observed: Sequence[Observed]
+) -> list[Experiment]:
+    """Each model is refitted to its own replicates. Other sorts of interval need none."""
+    models, found = sample.models, []
+    for i, fit in enumerate(observed if spec.interval_method == "percentile" else []):
+        simulation, own = Simulation(models, i, fit.values), with_estimates(models, i, bounds=True)
+        found.append(bootstrap(simulation, [own], spec.replicates, spec.seed, ("fit", i)))
+    return found
+
+
+def separate_fits_load(spec: TraitSpec, sample: Sample) -> Load:
+    """Of each model's fit to the data, and of `percentile_bootstraps`."""
+    models, scan = sample.models, spec.interval_method == "calibrated"
+    usual = percentile_bootstraps(spec, sample, list(map(usual_observation, models)))
+    loads = [observation_load(model, scan) for model in models] + [each.load() for each in usual]
+    return table_load(sample, spec.replicates * bool(usual), 1).plus(*loads)
 
 
 def checked_seconds(spec: TraitSpec, sample: Sample, others: Load, limits: Limits) -> float:

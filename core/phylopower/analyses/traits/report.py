@@ -49,7 +49,7 @@ def trait_report(
     spec = result.spec
     assert isinstance(spec, TraitSpec)
     models = list(spec.keyed_models().values())
-    cited = [c for model in models for c in model.citations(with_errors=bool(spec.se))]
+    cited = [c for model in models for c in model.citations(with_errors=spec.has_standard_errors)]
     cited += ["pennell2015"] * any("Pennell et al. (2015)" in each for each in methods)
     if any(model.simulate_at for model in models) and not hasattr(result, "simulated_at"):
         sentences = [*sentences, "'simulate_at' was not used: this analysis simulates at the fits."]

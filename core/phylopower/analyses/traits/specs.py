@@ -37,18 +37,25 @@ class TraitSpec(Spec):
     trait: Annotated[str | None, _TRAIT] = None
     """The column to analyse. It may be left out if the table has only one that suits the models.
 
-    In recovery and planning, which need no trait, "" says to fit none.
+    Recovery and planning need no trait. There, give "" to leave the table's trait unused.
     """
     transform: Annotated[Literal["log", "log10"] | None, _TRANSFORM] = None
     """Analyse the trait's logarithm, as is usual for sizes."""
     se: Annotated[str | None, _ERRORS] = None
     """A column of standard errors (not variances), on the scale of the untransformed trait."""
     interval: IntervalMethod = Field(default="calibrated", title="Intervals")
-    """Calibrated intervals cover as often as they claim. Percentile ones are the 2012 paper's."""
+    """How to find each parameter's 95% interval. Calibrated intervals are adjusted by simulation to
+    hold the true value 95% of the time. Percentile intervals span the central 95% of the estimates
+    from simulated data, as in Boettiger et al. (2012), and can miss it more often."""
 
     @property
     def interval_method(self) -> IntervalMethod | None:
         return self.interval if self.replicates else None
+
+    @property
+    def has_standard_errors(self) -> bool:
+        """From a column, or from the scatter among each species' rows."""
+        return bool(self.se) or self.repeated_rows == "mean_se"
 
     def keyed_models(self) -> Mapping[str, ModelSpec]:
         """The models, by the spec key that holds each."""
@@ -133,8 +140,9 @@ class TraitSpec(Spec):
 
 class TestSpec(DecisionRule, TraitSpec):
     challenges: bool = True
-    """Count a result as supported only if it holds when ordinary nuisances are allowed for, such
-    as measurement error or an outlier. False gives the plain test of the 2012 paper."""
+    """Count a result as supported only if it still holds once ordinary nuisances are allowed for,
+    such as measurement error or an outlier. False gives the plain test of Boettiger et al. (2012).
+    """
 
     @model_validator(mode="after")
     def _enough_replicates(self) -> Self:
@@ -144,15 +152,22 @@ class TestSpec(DecisionRule, TraitSpec):
 
 class VerdictSpec(TestSpec):
     effect: Annotated[dict[str, float], Hint(names="parameter_or_alias")] = {}
-    """The effect whose power backs a negative verdict: the value of a shape parameter, `half_life`,
-    one regime's rate, `error_variance`, `drift` or a slope; or a size such as `gap_sd`, `gap`,
-    `sigma2_ratio`, `alpha_ratio`, `q_ratio` or correlation[mass].
+    """The smallest effect that you would care about. If the test finds nothing, its power to find
+    this effect decides between "not supported" and "this tree cannot tell".
 
-    By default a half-life of half the tree's height, λ = 0.5, optima 2 stationary standard
-    deviations apart, a ratio of 3, or a correlation of 0.3.
+    Give one parameter's value, such as `half_life`, `lambda`, `error_variance`, `drift` or one
+    regime's rate. Or give a size. `gap` is the distance between the lowest and the highest optimum,
+    in the trait's units. `gap_sd` is that distance in stationary standard deviations. One of these
+    is √(σ² / 2α), the spread of species around an optimum in the long run. `sigma2_ratio`,
+    `alpha_ratio` and `q_ratio` are the highest rate, pull or rate of change over the lowest.
+    `correlation[mass]` is the trait's correlation with the predictor mass.
+
+    By default a half-life of half the tree's height, λ = 0.5, a `gap_sd` of 2, a ratio of 3, or a
+    correlation of 0.3.
     """
     calibrate: bool = True
-    """Where the null has a fitted shape, also test at its other plausible values."""
+    """If the null model has a parameter such as alpha or λ, whose estimate is uncertain, repeat the
+    test at its other plausible values and report the largest p-value."""
 
     @model_validator(mode="after")
     def _effect_as_parameters(self) -> Self:
@@ -163,9 +178,9 @@ class VerdictSpec(TestSpec):
 
 class PairSpec(TraitSpec):
     null: Annotated[AnyModel, Hint(title="Null model", first="BM")]
-    """The simpler model."""
+    """The simpler model, which stands unless the data reject it."""
     alternative: Annotated[AnyModel, Hint(title="Alternative model", first="OU")]
-    """The model to test against it. It need not contain the null."""
+    """The model to test against it. The null need not be a special case of it."""
 
     hints = EITHER_TRAIT
 

@@ -210,6 +210,14 @@ def test_a_fast_clade_is_no_shift_of_the_optimum():
     assert node_of(result.explanation.clade) == QUARTER
 
 
+def test_errors_from_repeated_rows_count_as_standard_errors_in_the_advice():
+    result = find(TREE, shifted(QUARTER, varies="sigma2"))
+    result.challenges = [result.explanation.model_copy(update={"name": "measurement_error"})]
+    assert "Give standard errors" in result.report().verdict
+    result.spec.repeated_rows = "mean_se"
+    assert "Your standard errors may be too small" in result.report().verdict
+
+
 def test_uneven_rates_average_to_the_null_model():
     tree, se = cases.with_fossils(cases.yule(8)), np.linspace(0, 0.4, 8)
     spec, values = cases.MODELS["OU error"][0], {"alpha": 2.0, "sigma2": 3.0, "error_variance": 0.1}
