@@ -7,6 +7,7 @@ root_doc = "docs/index"
 include_patterns = ["README.md", "CHANGELOG.md", "docs/**", "examples/README.md"]
 extensions = ["myst_parser"]
 myst_heading_anchors = 4
+highlight_language = "none"
 html_theme = "furo"
 html_title = f"phylopower {release}"
 html_show_copyright = False
