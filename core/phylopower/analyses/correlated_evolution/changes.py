@@ -12,7 +12,7 @@ import numpy as np
 
 from phylopower.analyses.correlated_evolution.spec import Changes
 from phylopower.analyses.correlated_evolution.statistic import Delta
-from phylopower.models.discrete.cells import is_single, unknown
+from phylopower.models.discrete.cells import is_single, tips_in_clades, unknown
 from phylopower.models.discrete.pagel import PagelModel, own_cells
 from phylopower.models.diversification.polytomies import without_length
 from phylopower.numerics.arrays import Bools, Floats, Ints
@@ -102,7 +102,7 @@ def most_influential(null: PagelModel, states: Ints, values: list[Floats]) -> Si
     nodes, starts = np.concatenate(changes), np.cumsum([0, *map(len, changes[:-1])])
 
     def below(tips: Bools) -> Ints:
-        return np.asarray(np.add.reduceat(_in_clades(tree, tips)[nodes], starts))
+        return np.asarray(np.add.reduceat(tips_in_clades(tree, tips)[nodes], starts))
 
     inside, total = below(null.data != _NOTHING), null.observations
     outside, ends_variation = 2 * inside > total, np.zeros(len(changes), dtype=bool)
@@ -112,7 +112,7 @@ def most_influential(null: PagelModel, states: Ints, values: list[Floats]) -> Si
         ends_variation |= below(shows) == np.where(outside, 0, shows.sum())
     if ends_variation.any():
         return sides[int(np.where(ends_variation, sizes, -1).argmax())]
-    is_most = 2 * _in_clades(tree, null.data != _NOTHING) > total
+    is_most = 2 * tips_in_clades(tree, null.data != _NOTHING) > total
     gains = _added(null.depending(), values[1], is_most) - _added(null, values[0], is_most)
     # What several branches add is no sum of their parts, so those with the most species are tried.
     is_lone = np.array([len(each) == 1 for each in changes])
@@ -123,12 +123,6 @@ def most_influential(null: PagelModel, states: Ints, values: list[Floats]) -> Si
     return sides[int(likeliest[np.nan_to_num(deltas, nan=np.inf).round(6).argmin()])]
 
 
-def _in_clades(tree: Tree, tips: Bools) -> Ints:
-    marked = np.zeros(tree.n_nodes, dtype=bool)
-    marked[tree.tips] = tips
-    return np.asarray(tree.count_in_clades(marked))
-
-
 def _added(model: PagelModel, values: Floats, outside: Bools) -> Floats:
     """For each branch, the log of the chance of the tips on one side, given those on the other."""
     from phylopower.models.discrete.messages import messages  # which loads the kernels
@@ -136,9 +130,5 @@ def _added(model: PagelModel, values: Floats, outside: Bools) -> Floats:
     seen = messages(model.chain, values, model.data)
     unseen = messages(model.chain, values, np.full_like(model.data, _NOTHING))
     with np.errstate(divide="ignore", invalid="ignore"):
-        whole = seen.log_scale[0] + np.log(seen.above[0] @ seen.below[0])
-        given_the_rest, by_itself = (
-            seen.log_scale + np.log((each.beside * seen.stem).sum(axis=1))
-            for each in (seen, unseen)
-        )
-        return np.where(outside, whole - by_itself, given_the_rest)
+        of_the_rest = seen.log_likelihood() - seen.clades_given(unseen)
+        return np.where(outside, of_the_rest, seen.clades_given(seen))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylopower.numerics.arrays import Bools, Ints
+from phylopower.trees.tree import Tree
 
 
 def unknown(states: int) -> int:
@@ -14,6 +15,13 @@ def unknown(states: int) -> int:
 
 def is_single(cells: Ints) -> Bools:
     return np.asarray(np.bitwise_count(cells) == 1)
+
+
+def tips_in_clades(tree: Tree, is_counted: Bools) -> Ints:
+    """For each node, how many of its clade's tips are among these."""
+    marked = np.zeros(tree.n_nodes, dtype=bool)
+    marked[tree.tips] = is_counted
+    return np.asarray(tree.count_in_clades(marked))
 
 
 class Recording(NamedTuple):

@@ -20,7 +20,8 @@ from phylopower.trees.tree import Tree
 Root = Literal["flat", "equilibrium", "weighted"]
 
 NONE = -1  # in place of the index of a parameter
-FACTOR_RANGE = 0.01, 100.0
+MOST_CHAIN_STATES = 40  # counting hidden ones
+_FACTOR_RANGE = 0.01, 100.0
 _USUAL_TOP, _HIGHEST_TOP = 100.0, 10_000.0
 _SERIES = 11  # terms of exp(x), which are enough for x up to _SHORT
 _SHORT = 1 / 8
@@ -87,7 +88,7 @@ class Chain:
         elif self.uses[index]:
             axis = Axis(0.0, self.top_rate, -min(1 / self.total_length, 0.3))
         else:
-            axis = Axis(*FACTOR_RANGE, -FACTOR_RANGE[0])
+            axis = Axis(*_FACTOR_RANGE, -_FACTOR_RANGE[0])
         return axis._replace(
             low=axis.low if low is None else low, high=axis.high if high is None else high
         )

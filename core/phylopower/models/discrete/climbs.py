@@ -41,12 +41,9 @@ class Climbs(NamedTuple):
 
 
 @inline_kernel
-def _load(work: Work, seen_as: Ints, cells: Ints, row: int, lane: int) -> None:
-    own, vectors, k = cells[row], work.vectors, np.uint64(work.states)
-    for state in range(k):
-        bit = seen_as[state]
-        for tip in range(np.uint64(work.tips)):  # unsigned indices need no check for wrapping
-            vectors[tip * k + state, np.uint64(lane)] = own[tip] >> bit & 1
+def _load(work: Work, cells: Ints, lane: int) -> None:
+    for tip in range(np.uint64(len(cells))):  # unsigned indices need no check for wrapping
+        work.cells[tip, np.uint64(lane)] = cells[tip]
 
 
 @inline_kernel
@@ -78,7 +75,6 @@ def climb(
     work: Work,
     ascent: Ascent,
     scales: Scales,
-    seen_as: Ints,
     cells: Ints,
     climbs: Climbs,
     lanes: Ints,
@@ -97,7 +93,7 @@ def climb(
                 continue
             own, following, busy = following, following + 1, busy + 1
             if lanes[1, lane] != climbs.rows[own]:
-                _load(work, seen_as, cells, climbs.rows[own], lane)
+                _load(work, cells[climbs.rows[own]], lane)
             lanes[0, lane], lanes[1, lane] = own, climbs.rows[own]
             lanes[2, lane] = lanes[3, lane] = 0
             is_resumed = most_steps > 0 and climbs.hessians[own, 0, 0] > 0

@@ -1,4 +1,4 @@
-"""Pruning for a chain with two states, or with one rate.
+"""Crossing a branch of a chain with two states, or with one rate.
 
 At a total rate s such a chain draws its state anew, from fixed frequencies. After a time t it has
 done so with chance u = 1 - exp(-s t), and a branch turns the vector v into (1 - u) v + u m, where m
@@ -6,14 +6,15 @@ is the mean of v under those frequencies.
 """
 
 from phylopower.models.discrete.schedules import Schedule
-from phylopower.models.discrete.work import Work, add, add_slope, merge, unmerge, value_of
+from phylopower.models.discrete.work import Work, add, add_slope, value_of
+from phylopower.numerics.arrays import Floats, Ints
 from phylopower.numerics.kernels import inline_kernel
 from phylopower.numerics.lanes import Lanes, decay, fill, load, multiply_add, store
 
 
 @inline_kernel
 def set_frequencies(work: Work, k: int) -> Lanes:
-    """That of the first state and that of each other one begin the scratch. Returns the rate s."""
+    """Put the first state's frequency, and each other state's, in the scratch. Returns s."""
     into_first, into_other = fill(0.0), fill(0.0)
     for row in range(len(work.changes)):
         before, after = work.changes[row, 0], work.changes[row, 1]
@@ -34,68 +35,66 @@ def _multiple(schedule: Schedule, work: Work, pace: int) -> Lanes:
 
 
 @inline_kernel
-def _mean(work: Work, k: int, source: int) -> Lanes:
-    others = load(work.vectors, (source + 1,))
+def set_rates(schedule: Schedule, work: Work) -> None:
+    """The table holds only the total rate of each pace."""
+    total = set_frequencies(work, work.states)
+    for pace in range(len(schedule.multipliers)):
+        store(work.table, (pace,), total * _multiple(schedule, work, pace))
+
+
+@inline_kernel
+def _mean(work: Work, k: int, vector: Floats) -> Lanes:
+    others = load(vector, (1,))
     for i in range(2, k):
-        others += load(work.vectors, (source + i,))
-    first = load(work.scratch, (0,)) * load(work.vectors, (source,))
+        others += load(vector, (i,))
+    first = load(work.scratch, (0,)) * load(vector, (0,))
     return multiply_add(load(work.scratch, (1,)), others, first)
 
 
 @inline_kernel
-def prune(schedule: Schedule, work: Work, k: int) -> Lanes:
-    """Returns the power of two by which the root's vector is too small."""
-    vectors, steps, total, exponent = (
-        work.vectors,
-        schedule.steps,
-        set_frequencies(work, k),
-        fill(0.0),
-    )
-    for pace in range(len(schedule.multipliers)):
-        store(work.table_slopes, (pace,), total * _multiple(schedule, work, pace))
-    for step in range(len(steps)):
-        target, source, other = steps[step, 0] * k, steps[step, 1] * k, steps[step, 2] * k
-        if other >= 0:
-            exponent += merge(work, k, step, target, source, other)
-            continue
-        rate = load(work.table_slopes, (steps[step, 3],))
-        kept, drawn = decay(rate * schedule.weights[steps[step, 5]])
-        store(work.scales, (min(step, len(work.scales) - 1),), drawn)
-        shared = drawn * _mean(work, k, source)
-        for i in range(k):
-            store(vectors, (target + i,), multiply_add(kept, load(vectors, (source + i,)), shared))
-    return exponent
+def cross(
+    schedule: Schedule, work: Work, k: int, step: Ints, vector: Floats, result: Floats
+) -> None:
+    kept, drawn = decay(load(work.table, (step[3],)) * schedule.weights[step[5]])
+    store(work.drawn, (step[0],), drawn)
+    shared = drawn * _mean(work, k, vector)
+    for i in range(k):
+        store(result, (i,), multiply_add(kept, load(vector, (i,)), shared))
 
 
 @inline_kernel
-def unprune(schedule: Schedule, work: Work, k: int) -> None:
-    """From the slopes along the root's vector to those along the parameters."""
-    vectors, steps, total = work.vectors, schedule.steps, set_frequencies(work, k)
-    along_rate, along_frequency = work.table_slopes, fill(0.0)
-    for pace in range(len(schedule.multipliers)):
-        store(along_rate, (pace,), 0.0)
-    for step in range(len(steps) - 1, -1, -1):
-        target, source, other = steps[step, 0] * k, steps[step, 1] * k, steps[step, 2] * k
-        if other >= 0:
-            unmerge(work, k, step, target, source, other)
-            continue
-        drawn, mean = load(work.scales, (step,)), _mean(work, k, source)
-        kept, slopes, gain = 1.0 - drawn, fill(0.0), fill(0.0)
-        for i in range(k):
-            slopes += load(vectors, (target + i,))
-            gain = multiply_add(
-                load(vectors, (target + i,)), mean - load(vectors, (source + i,)), gain
-            )
-        add(along_rate, steps[step, 3], gain * kept * schedule.weights[steps[step, 5]])
-        slopes, gap = slopes * drawn, load(vectors, (source + 1,)) - load(vectors, (source,))
-        along_frequency = multiply_add(slopes, gap, along_frequency)
-        for i in range(k if source >= work.tips * k else 0):
-            shared = slopes * load(work.scratch, (min(i, 1),))
-            store(vectors, (source + i,), multiply_add(kept, load(vectors, (target + i,)), shared))
+def uncross(
+    schedule: Schedule,
+    work: Work,
+    k: int,
+    step: Ints,
+    vector: Floats,
+    slopes: Floats,
+    result: Floats,
+) -> None:
+    """Adds to the table's slopes: along each pace's rate, and last along the second frequency."""
+    drawn, mean = load(work.drawn, (step[0],)), _mean(work, k, vector)
+    kept, total, gain = 1.0 - drawn, fill(0.0), fill(0.0)
+    for i in range(k):
+        total += load(slopes, (i,))
+        gain = multiply_add(load(slopes, (i,)), mean - load(vector, (i,)), gain)
+    add(work.table_slopes, step[3], gain * kept * schedule.weights[step[5]])
+    total, gap = total * drawn, load(vector, (1,)) - load(vector, (0,))
+    add(work.table_slopes, len(schedule.multipliers), total * gap)
+    for i in range(k if step[1] >= 0 else 0):
+        shared = total * load(work.scratch, (min(i, 1),))
+        store(result, (i,), multiply_add(kept, load(slopes, (i,)), shared))
+
+
+@inline_kernel
+def unset_rates(schedule: Schedule, work: Work) -> None:
+    """From the table's slopes to those along the parameters."""
+    k, along_frequency = work.states, load(work.table_slopes, (len(schedule.multipliers),))
+    total = set_frequencies(work, k)
     along_total = fill(0.0)
     for pace in range(len(schedule.multipliers)):
         first, second = schedule.multipliers[pace, 0], schedule.multipliers[pace, 1]
-        slope = load(along_rate, (pace,))
+        slope = load(work.table_slopes, (pace,))
         along_total += slope * _multiple(schedule, work, pace)
         add_slope(work, first, slope * total * value_of(work, second))
         add_slope(work, second, slope * total * value_of(work, first))

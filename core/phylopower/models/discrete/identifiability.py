@@ -3,11 +3,10 @@
 import numpy as np
 
 from phylopower.errors import DataError, InputError, listing
-from phylopower.models.discrete.chain import NONE
+from phylopower.models.discrete.chain import MOST_CHAIN_STATES, NONE
 from phylopower.models.discrete.model import MkModel
 from phylopower.trees.tree import ROOTING_REMEDY
 
-MOST_HIDDEN_STATES = 40
 _MOST_NUMBERS = 4e6  # states of all the tips together, for which a fit takes about 2 GB
 
 
@@ -15,10 +14,10 @@ def check_model(model: MkModel, has_data: bool) -> None:
     spec, tree, label = model.spec, model.tree, model.spec.label
     if spec.origins is not None:
         raise InputError("'origins' is an option of a simulated column only.", "origins")
-    if (states := len(model.names) * spec.rate_classes) > MOST_HIDDEN_STATES:
+    if (states := len(model.names) * spec.rate_classes) > MOST_CHAIN_STATES:
         raise InputError(
             f"{len(model.names)} states in {spec.rate_classes} classes make {states}, and the "
-            f"limit is {MOST_HIDDEN_STATES}. Use fewer 'rate_classes'.",
+            f"limit is {MOST_CHAIN_STATES}. Use fewer 'rate_classes'.",
             "rate_classes",
         )
     if states * tree.n_tips > _MOST_NUMBERS:

@@ -18,6 +18,13 @@ class Messages(NamedTuple):
     beside: Floats  # the chances of the parent's state, given the tips outside the node's clade
     above: Floats  # those of the node's own state, given the same tips; for the root, its weights
 
+    def log_likelihood(self) -> float:
+        return float(self.log_scale[0] + np.log(self.above[0] @ self.below[0]))
+
+    def clades_given(self, outside: "Messages") -> Floats:
+        """The log of the chance of each clade's tips, given what `outside` says of its parent."""
+        return np.asarray(self.log_scale + np.log((outside.beside * self.stem).sum(axis=1)))
+
 
 def messages(chain: Chain, values: Floats, cells: Ints) -> Messages:
     """A node's marginal chances are in proportion to `below` times `above`."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from string import ascii_lowercase
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class MkModel(Model):
         seen = trait.states if trait else ()
         states = tuple(dict.fromkeys([*seen, *(s for each in compared for s in each.states or ())]))
         sizes = [len(each.matrix) for each in compared if each.matrix]
-        states = states or tuple("abcdefghijklmnopqrst"[: max(sizes, default=2)])
+        states = states or tuple(ascii_lowercase[: max(sizes, default=2)])
         if len(states) > MOST_STATES:
             raise InputError(f"A character can have at most {MOST_STATES} states.", "states")
         if trait is None:
@@ -79,7 +80,7 @@ class MkModel(Model):
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        usual = "abcdefghijklmnopqrst"[: len(self.spec.matrix or "ab")]
+        usual = ascii_lowercase[: len(self.spec.matrix or "ab")]
         return self.states or tuple(self.spec.states or usual)
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from phylopower.engine.stages import Plan, one_task
-from phylopower.models.discrete.cells import is_single, unknown
+from phylopower.models.discrete.cells import is_single, tips_in_clades, unknown
 from phylopower.models.discrete.model import MkModel, Nuisance
 from phylopower.models.discrete.spec import SIGNAL
 from phylopower.models.family import Variant, Variants
@@ -50,7 +50,8 @@ def variants(null: MkModel, alternative: MkModel, y: Floats, may_log: bool) -> P
     cells = y.astype(np.int64)
     models = [replace(model, cells=cells) for model in (null, alternative)]
     tip, gains = yield from one_task(LABEL, _seconds(null), _suspects, models[0], cells)
-    # A clade that gains the null no more than the best of many would is only mimicking the effect.
+    # The best of many clades gains about the log of their number by chance. One that gains no more
+    # may only mimic the effect, so the clade is then chosen under the alternative.
     stands_out = gains.max() > np.log(null.tree.n_tips) + 1
     if not stands_out and alternative is not null:
         _, gains = yield from one_task(LABEL, _seconds(alternative), _suspects, models[1], cells)
@@ -92,14 +93,9 @@ def _suspects(model: MkModel, cells: Ints) -> tuple[int, Floats]:
     best = np.full(tree.n_nodes, -np.inf)
     with np.errstate(divide="ignore", invalid="ignore"):
         for outer in passes:
-            whole = outer.log_scale[0] + np.log(outer.above[0] @ outer.below[0])
-            rest = whole - outer.log_scale - np.log((outer.beside * outer.stem).sum(axis=1))
+            rest = outer.log_likelihood() - outer.clades_given(outer)
             for inner in passes:
-                clade = inner.log_scale + np.log((outer.beside * inner.stem).sum(axis=1))
-                best = np.fmax(best, rest + clade)
-    marked = np.zeros(tree.n_nodes, dtype=bool)
-    marked[tree.tips] = has_data
-    inside = tree.count_in_clades(marked)
+                best = np.fmax(best, rest + inner.clades_given(outer))
+    inside = tips_in_clades(tree, has_data)
     is_large = np.minimum(inside, inside[0] - inside) >= _FEWEST_TIPS
-    even = fitted.log_scale[0] + np.log(fitted.above[0] @ fitted.below[0])
-    return tip, np.where(is_large, best - even, -np.inf)
+    return tip, np.where(is_large, best - fitted.log_likelihood(), -np.inf)

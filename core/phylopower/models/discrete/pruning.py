@@ -3,8 +3,17 @@
 import math
 
 from phylopower.models.discrete import closed_form, tables, two_states
+from phylopower.models.discrete.passes import AGAIN, BACK, UP, follow
 from phylopower.models.discrete.schedules import CLOSED_FORM, TWO_STATES, Schedule
-from phylopower.models.discrete.work import EQUILIBRIUM, WEIGHTED, Work, add, add_slope, value_of
+from phylopower.models.discrete.work import (
+    EQUILIBRIUM,
+    WEIGHTED,
+    Work,
+    add,
+    add_slope,
+    plain,
+    value_of,
+)
 from phylopower.numerics.kernels import inline_kernel, inner_kernel
 from phylopower.numerics.lanes import Lanes, fill, load, log, store
 
@@ -72,45 +81,43 @@ def _join_at_root(work: Work, root: int, with_slopes: bool) -> Lanes:
 
 
 @inline_kernel
-def _plain(number: int) -> int:
-    """numba would compile a callee again for each literal that it is given."""
-    return number + 0
+def _go_back(schedule: Schedule, work: Work) -> None:
+    """From the slopes along the root's vector to those along the parameters."""
+    for row in range(len(work.table_slopes)):
+        store(work.table_slopes, (row,), 0.0)
+    if schedule.method == CLOSED_FORM:  # the root's equilibrium may have taken the scratch
+        closed_form.set_frequencies(work, work.states)
+    last = (len(schedule.steps) - 1) // schedule.segment * schedule.segment
+    for start in range(last, -1, -schedule.segment):
+        if start < last:
+            follow(schedule, work, plain(AGAIN), start)
+        follow(schedule, work, plain(BACK), start)
+    if schedule.method == CLOSED_FORM:
+        closed_form.unset_rates(schedule, work)
+    else:
+        tables.unset_rates(schedule, work)
 
 
 @inner_kernel
 def evaluate(schedule: Schedule, work: Work, with_slopes: bool) -> None:
-    """From `work.values` and the tips' vectors, to its `height` and `slopes`. NaN is impossible.
-
-    Four states get their own copy of the passes, whose loops are unrolled.
-    """
-    k, rest = work.states, len(work.values) - 2
+    """From `work.values` and the tips' cells, to its `height` and `slopes`. NaN is impossible."""
+    rest, method = len(work.values) - 2, schedule.method  # the value 1 - λ is at `rest`
     if work.signal >= 0:
         store(work.values, (rest,), 1.0 - load(work.values, (work.signal,)))
     for index in range(len(work.slopes)):
         store(work.slopes, (index,), 0.0)
-    two, four, method = _plain(2), _plain(4), schedule.method
     if method == TWO_STATES:
-        exponent = two_states.prune(schedule, work, two)
-    elif method == CLOSED_FORM:
-        exponent = closed_form.prune(schedule, work, k)
-    elif k == four:
-        tables.fill_table(schedule, work, four)
-        exponent = tables.prune(schedule, work, four)
+        exponent = two_states.prune(schedule, work)
     else:
-        tables.fill_table(schedule, work, k)
-        exponent = tables.prune(schedule, work, k)
-    likelihood = _join_at_root(work, schedule.root * k, with_slopes)
+        if method == CLOSED_FORM:
+            closed_form.set_rates(schedule, work)
+        else:
+            tables.set_rates(schedule, work)
+        exponent = follow(schedule, work, plain(UP), plain(0))
+    likelihood = _join_at_root(work, schedule.root * work.states, with_slopes)
     store(work.height, (), log(likelihood) + exponent * math.log(2))
-    if not with_slopes:
-        return
-    if method == TWO_STATES:
-        two_states.finish(schedule, work, two)
-    elif method == CLOSED_FORM:
-        closed_form.unprune(schedule, work, k)
-    elif k == four:
-        tables.unprune(schedule, work, four)
-        tables.unfill_table(schedule, work, four)
-    else:
-        tables.unprune(schedule, work, k)
-        tables.unfill_table(schedule, work, k)
-    add_slope(work, work.signal, 0.0 - load(work.slopes, (rest,)))
+    if with_slopes and method == TWO_STATES:
+        two_states.finish(work)
+    elif with_slopes:
+        _go_back(schedule, work)
+        add_slope(work, work.signal, 0.0 - load(work.slopes, (rest,)))

@@ -10,6 +10,10 @@ likelihood takes one entry for each hexadecimal digit of the branch's length, an
 remainder.
 
 A chain with a closed form needs no table. Its steps give a branch's pace and its time instead.
+
+The way back, for the slopes, needs every vector again. On a large tree they would not fit in the
+processor's cache, so the steps are cut into *segments* that reuse the same few vectors. Only those
+that a later segment reads are kept, and the way back works out the others again.
 """
 
 import math
@@ -21,6 +25,7 @@ import numpy as np
 
 from phylopower.models.discrete.chain import NONE, Chain
 from phylopower.numerics.arrays import Floats, Ints
+from phylopower.trees.tree import Tree
 
 TABLES, CLOSED_FORM, TWO_STATES = range(3)  # the modules that can follow a schedule
 DIGITS = 3  # of a time, in `two_states.py`
@@ -28,6 +33,8 @@ MERGE, RESCALE = 1, 2
 _DIGIT_BITS = 4
 _SERIES_REACH = 0.03  # of the series in `two_states.py`
 _UNSCALED_TIPS = 8
+# Steps times states: up to the first number they make one segment, and else segments of the second.
+_MOST_UNCUT, _SEGMENT = 2**15, 2**10
 
 
 class Precision(NamedTuple):
@@ -55,11 +62,13 @@ class Schedule(NamedTuple):
     units: Floats  # (paces,): its h
     multipliers: Ints  # (paces, 2): the two values whose product it is
     products: Ints  # rows of an entry and its two factors; with NONE, the series that starts there
-    # Rows of a target vector, a source, and then either another source to multiply it by, or NONE
-    # and the first entry, the number of entries and the first weight of a branch's matrix.
+    # A step's columns are its target vector; its source, or -1 minus a tip's number; NONE or another
+    # source to multiply by; and the first entry, the number of entries and the first weight of its
+    # branch's matrix. With no entries it crosses no branch.
     steps: Ints
     weights: Floats
-    vectors: int  # The tips' come first.
+    segment: int  # Each has this many steps, and reuses the vectors from 1 to this number.
+    vectors: int
     root: int
 
 
@@ -172,7 +181,10 @@ def _schedule(chain: Chain, highest: Floats, precision: Precision) -> Schedule:
         own, more = _part(pace, units[-1], starts[-1], precision)
         products, layers = products + own, layers + more
         starts.append(own[-1][0] + 1)
-    steps, vectors, root = _steps(chain, layers, keeps_all=bool(precision.stencil))
+    steps = _steps(chain.tree, layers)
+    is_whole = precision != EXACT and len(steps) * chain.states <= _MOST_UNCUT
+    segment = len(steps) if is_whole else min(_SEGMENT // chain.states, len(steps))
+    _share_vectors(steps, segment)
     return Schedule(
         CLOSED_FORM if chain.has_closed_form else TABLES,
         precision.order,
@@ -183,14 +195,15 @@ def _schedule(chain: Chain, highest: Floats, precision: Precision) -> Schedule:
         np.array(products, dtype=np.int64).reshape(-1, 3),
         steps,
         np.concatenate([layer.weights.ravel() for layer in layers]),
-        vectors,
-        root,
+        segment,
+        int(steps[:, 0].max()) + 1,
+        int(steps[-1, 0]),
     )
 
 
-def _steps(chain: Chain, layers: list[_Layer], keeps_all: bool) -> tuple[Ints, int, int]:
-    """From the tips to the root. A gradient needs every vector kept; otherwise two are reused."""
-    tree, rows, used = chain.tree, [], 0
+def _steps(tree: Tree, layers: list[_Layer]) -> Ints:
+    """From the tips to the root, whose vector the last one gives. Each has a vector of its own."""
+    rows, used = [], 0
     for layer in layers:
         count, width = layer.weights.shape
         offsets = used + width * np.arange(count)
@@ -200,23 +213,38 @@ def _steps(chain: Chain, layers: list[_Layer], keeps_all: bool) -> tuple[Ints, i
     crossing = crossing[np.argsort(crossing[:, 0], kind="stable")]
     node, count = crossing[:, 0].copy(), len(crossing)
     is_last = np.append(node[1:] != node[:-1], True)
-    is_kept = is_last | keeps_all
-    spare = tree.n_tips + np.arange(count) % 2
-    crossing[:, 0] = np.where(is_kept, tree.n_tips + 1 + np.cumsum(is_kept), spare)
-    message = np.append(NONE, crossing[is_last, 0])
+    message = np.append(NONE, np.flatnonzero(is_last))  # the vector at the top of each branch
 
-    # Each node's message is multiplied by those of all its later siblings.
-    following = np.arange(tree.n_nodes) + tree.clade_size
-    elder = np.flatnonzero(np.append(tree.parent, -2)[following] == tree.parent)
-    joined, vectors = message.copy(), int(message.max()) + 1 + len(elder)
-    joined[elder] = np.arange(vectors - len(elder), vectors)
-    merging = np.zeros((len(elder), 6), dtype=np.int64)
-    merging[:, :3] = np.column_stack([joined[elder], message[elder], joined[following[elder]]])
+    # Each message is multiplied by those of all the later siblings. For a first child, the step
+    # that crosses its parent's branch does so. Any other needs a step of its own.
+    nodes = np.arange(tree.n_nodes)
+    following = nodes + tree.clade_size
+    is_elder = np.append(tree.parent, -2)[following] == tree.parent
+    merged = np.flatnonzero(is_elder & ((tree.parent != nodes - 1) | (tree.parent == 0)))
+    joined = np.append(message, NONE)
+    joined[merged] = count + np.arange(len(merged))
+    later = np.where(is_elder, joined[following], NONE)
+    merging = np.zeros((len(merged), 6), dtype=np.int64)
+    merging[:, :3] = np.column_stack([joined[merged], message[merged], later[merged]])
 
-    below = np.where(tree.is_tip, np.cumsum(tree.is_tip) - 1, np.roll(joined, -1))
-    crossing[:, 1] = np.where(np.roll(is_last, 1), below[node], np.roll(crossing[:, 0], 1))
-    order = np.argsort(-np.append(node, elder), kind="stable")
-    return np.ascontiguousarray(np.vstack([crossing, merging])[order]), vectors, int(below[0])
+    below = np.where(tree.is_tip, -np.cumsum(tree.is_tip), np.roll(message, -1))
+    beside, is_first = np.where(tree.is_tip, NONE, np.roll(later, -1)), np.roll(is_last, 1)
+    crossing[:, 0] = np.arange(count)
+    crossing[:, 1] = np.where(is_first, below[node], crossing[:, 0] - 1)
+    crossing[:, 2] = np.where(is_first, beside[node], NONE)
+    order = np.argsort(-np.append(node, merged), kind="stable")
+    return np.ascontiguousarray(np.vstack([crossing, merging])[order])
+
+
+def _share_vectors(steps: Ints, segment: int) -> None:
+    """Number the vectors anew, so that all segments share those that they alone read."""
+    vectors, (segments, places) = steps[:, :3], np.divmod(np.arange(len(steps)), segment)
+    is_vector, read_in = vectors >= 0, np.full(len(steps), NONE)
+    for column in 1, 2:
+        read_in[vectors[is_vector[:, column], column]] = segments[is_vector[:, column]]
+    lasts, numbers = read_in[vectors[:, 0]] != segments, np.empty_like(places)
+    numbers[vectors[:, 0]] = np.where(lasts, segment + np.cumsum(lasts), 1 + places)
+    vectors[is_vector] = numbers[vectors[is_vector]]
 
 
 def _two_states(chain: Chain, fastest: float) -> Schedule:
@@ -236,7 +264,7 @@ def _two_states(chain: Chain, fastest: float) -> Schedule:
     grows = (own + later) // _UNSCALED_TIPS > np.maximum(own, later) // _UNSCALED_TIPS
     columns = [
         np.where(tree.is_tip, passed[:-1], NONE),
-        2 * (tree.n_tips + 3 * places),
+        6 * places,
         is_elder * np.where(grows, RESCALE, MERGE),
     ]
     none = np.empty((0, 3), dtype=np.int64)
@@ -250,6 +278,7 @@ def _two_states(chain: Chain, fastest: float) -> Schedule:
         none,
         np.column_stack([each[nodes] for each in columns] + digits),
         np.column_stack([times, times - whole * unit]).ravel(),
-        tree.n_tips + 3 * (int(places.max()) + 1),
-        tree.n_tips,
+        len(nodes),
+        3 * (int(places.max()) + 1),
+        0,
     )

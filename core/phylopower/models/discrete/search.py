@@ -30,7 +30,8 @@ from phylopower.numerics.quasi_newton import ascent_within
 
 _ROUGH_GAIN, _CLOSE_GAIN = 1e-3, 1e-8  # a climb ends when a step promises less
 _UNFINISHED = 1e-4  # a last climb that still promises this much has failed
-_SAME_HEIGHT, _RIVAL_HEIGHT = 0.02, 0.15
+_SAME_HEIGHT = 0.02
+_NEARLY_AS_HIGH = 0.15  # a second peak within this of the first is climbed closely too
 _SAME_PLACE = 0.5  # along every axis
 _LEVEL = 1e-7  # a loss that does not count
 _HESSIAN_NUMBERS = 2**22  # that are held at once
@@ -140,7 +141,7 @@ class Search:
             self._prepared[precision] = steps, work
         lanes = np.zeros((4, WIDTH), dtype=np.int64)
         steps, work = self._prepared[precision]
-        given = steps, work, self._ascent, self._scales, self.chain.seen_as, cells, climbs
+        given = steps, work, self._ascent, self._scales, cells, climbs
         climb(*given, lanes, tolerance, most_steps)
 
     def _exact(self, cells: Ints, rows: Ints, positions: Floats) -> Floats:
@@ -174,7 +175,7 @@ class Search:
             some = _Problems(
                 cells, problems.rows[part], problems.held[part], problems.at[part], problems.effort
             )
-            positions[part], heights[part] = self._summits(some)
+            positions[part], heights[part] = self._highest_peaks(some)
         values = np.tile(self._highest, (count, 1))
         values[:, self.free] = self._values(positions)
         on_bound = np.zeros(values.shape, dtype=bool)
@@ -182,7 +183,7 @@ class Search:
         on_bound[:, self.free] = (own == scales.low) | (own == scales.high)
         return Fits(np.where(heights > -np.inf, heights, np.nan), values, on_bound)
 
-    def _summits(self, problems: _Problems) -> tuple[Floats, Floats]:
+    def _highest_peaks(self, problems: _Problems) -> tuple[Floats, Floats]:
         """Each problem's best position, and the exact height there."""
         count, d = len(problems.rows), len(self.free)
         if d == 0 or (d == 1 and problems.held[0] == 0):
@@ -190,7 +191,7 @@ class Search:
             return positions, self._exact(problems.cells, problems.rows, positions)
         peaks = self._explore(problems)
         if not problems.effort.is_close:
-            owners, ranks = np.nonzero(peaks.heights >= peaks.heights[:, :1] - _RIVAL_HEIGHT)
+            owners, ranks = np.nonzero(peaks.heights >= peaks.heights[:, :1] - _NEARLY_AS_HIGH)
             starts = peaks.positions[owners, ranks], peaks.hessians[owners, ranks]
             climbs, peaks.heights[:] = self._climbed(problems, owners, *starts), -np.inf
             for name in _Peaks._fields:

@@ -10,7 +10,7 @@ from phylopower.models.discrete.chain import NONE, Chain
 from phylopower.montecarlo.streams import stream
 from phylopower.numerics.arrays import Floats
 
-LANES = 16
+LANES = 16  # as in `numerics/lanes.py`, which cannot be imported without loading the compiler
 _CAREFUL_WORK = 2e7  # tips times cells of the matrix times climbs, beyond which fewer are made
 
 

@@ -6,6 +6,7 @@ exp(-s t) is a product of three entries of a table, one for each digit of t, and
 """
 
 from phylopower.models.discrete.closed_form import add_slopes, set_frequencies
+from phylopower.models.discrete.rows import allows, from_row
 from phylopower.models.discrete.schedules import DIGITS, MERGE, RESCALE, Schedule
 from phylopower.models.discrete.work import Work
 from phylopower.numerics.arrays import Floats
@@ -45,11 +46,12 @@ def _pass_on(vectors: Floats, at: int, merges: bool, x: Lanes, s: Lanes, p: Lane
 
 
 @inline_kernel
-def prune(schedule: Schedule, work: Work, k: int) -> Lanes:
+def prune(schedule: Schedule, work: Work) -> Lanes:
     """Returns the power of two by which the root's vector is too small."""
-    vectors, table, steps, weights = work.vectors, work.table, schedule.steps, schedule.weights
-    scratch, exponent = work.scratch, fill(0.0)
-    store(scratch, (2,), set_frequencies(work, k))
+    vectors, table = from_row(work.vectors, 0), from_row(work.table, 0)
+    steps, weights, exponent = schedule.steps, schedule.weights, fill(0.0)
+    scratch = from_row(work.scratch, 0)
+    store(scratch, (2,), set_frequencies(work, work.states))
     store(scratch, (0,), 0.0 - load(scratch, (0,)))  # p - 1
     _fill_table(schedule, table, load(scratch, (2,)))
     for step in range(len(steps)):
@@ -60,14 +62,17 @@ def prune(schedule: Schedule, work: Work, k: int) -> Lanes:
         kept = load(table, (steps[step, 3],)) * load(table, (steps[step, 4],))
         kept *= load(table, (steps[step, 5],))
         drawn = multiply_add(kept, series, 1.0 - kept)
-        source = 2 * tip if tip >= 0 else at
-        gap = load(vectors, (source + 1,)) - load(vectors, (source,))
+        if tip >= 0:
+            own = allows(work.cells, tip, 0), allows(work.cells, tip, 1)
+        else:
+            own = load(vectors, (at,)), load(vectors, (at + 1,))
+        gap = own[1] - own[0]
         shift = drawn * gap
         shift_s = (gap - shift) * weights[2 * step]
         if tip >= 0:
             for i in range(2):
                 share = load(scratch, (1 - i,))
-                x = multiply_add(share, shift, load(vectors, (source + i,)))
+                x = multiply_add(share, shift, own[1] if i else own[0])
                 _pass_on(vectors, at + i, merges, x, share * shift_s, shift)
         else:
             gap = load(vectors, (at + 3,)) - load(vectors, (at + 2,))
@@ -89,10 +94,10 @@ def prune(schedule: Schedule, work: Work, k: int) -> Lanes:
 
 
 @inline_kernel
-def finish(schedule: Schedule, work: Work, k: int) -> None:
+def finish(work: Work) -> None:
     """From the slopes along the root's vector to those along the parameters."""
-    vectors, root, along_s, along_p = work.vectors, schedule.root * k, fill(0.0), fill(0.0)
-    for i in range(root, root + k):
+    vectors, along_s, along_p = work.vectors, fill(0.0), fill(0.0)
+    for i in range(2):
         along_s = multiply_add(load(vectors, (i,)), load(vectors, (i + 2,)), along_s)
         along_p = multiply_add(load(vectors, (i,)), load(vectors, (i + 4,)), along_p)
-    add_slopes(work, k, along_s, along_p)
+    add_slopes(work, work.states, along_s, along_p)

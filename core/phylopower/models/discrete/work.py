@@ -8,38 +8,29 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from phylopower.models.discrete.chain import NONE, Chain, Root
-from phylopower.models.discrete.schedules import TWO_STATES, Schedule
+from phylopower.models.discrete.chain import MOST_CHAIN_STATES, NONE, Chain, Root
+from phylopower.models.discrete.schedules import CLOSED_FORM, Schedule
 from phylopower.numerics.arrays import Floats, Ints
 from phylopower.numerics.kernels import inline_kernel
-from phylopower.numerics.lanes import (
-    WIDTH,
-    Lanes,
-    aligned,
-    fill,
-    if_less,
-    load,
-    multiply_add,
-    normaliser,
-    store,
-)
+from phylopower.numerics.lanes import WIDTH, Lanes, aligned, load, store
 
 FLAT, EQUILIBRIUM, WEIGHTED = range(3)
 
 
 class Work(NamedTuple):
     states: int
-    tips: int
     root: int
     signal: int
+    seen_as: Ints
+    cells: Ints  # (tips, WIDTH), of 32 bits
     changes: Ints  # rows of a state, the next, and the two values whose product is the rate
     values: Floats  # the chain's parameters, then 1 - λ, and last 1, which NONE addresses
     slopes: Floats  # of the log-likelihood, along each of those
     height: Floats  # the log-likelihood
     table: Floats
     table_slopes: Floats
-    vectors: Floats  # on the way back, all but the tips' are replaced by their slopes
-    scales: Floats  # by step: what kept a product in range, or a branch's chance of a draw
+    vectors: Floats  # on the way back, each is replaced by its slopes
+    drawn: Floats  # with a closed form, the chance of a draw on the branch that gave each vector
     scratch: Floats
 
 
@@ -47,24 +38,26 @@ def work_for(chain: Chain, schedule: Schedule, with_slopes: bool) -> Work:
     k, (before, after) = chain.states, np.nonzero(chain.rates != NONE)
     factors = np.full((k, k), NONE) if chain.factors is None else chain.factors
     changes = np.column_stack([before, after, chain.rates[before, after], factors[before, after]])
-    # With two states, this has room for the table of each digit's exponentials.
-    table = aligned(schedule.entries, k, k)
+    assert k <= MOST_CHAIN_STATES
+    # The closed forms keep a few single rows in the table, and no matrices.
+    table = aligned(max(schedule.entries, len(schedule.multipliers)), k, k)
     table[schedule.starts] = table[schedule.starts + schedule.order + 1] = np.eye(k)[..., None]
     values = aligned(chain.size + 2)
     values[:] = 1.0
     return Work(
         k,
-        chain.tree.n_tips,
         get_args(Root).index(chain.root),
         chain.signal,
+        chain.seen_as,
+        np.zeros((chain.tree.n_tips, WIDTH), dtype=np.int32),
         np.ascontiguousarray(changes),
         values,
         aligned(len(values)),
         aligned(),
         table.reshape(-1, WIDTH),
-        aligned(max(schedule.entries * k * k * with_slopes, len(schedule.multipliers))),
+        aligned(len(table) * k * k * with_slopes),
         aligned(schedule.vectors * k),
-        aligned(len(schedule.steps) if with_slopes and schedule.method != TWO_STATES else 1),
+        aligned(schedule.vectors * (schedule.method == CLOSED_FORM)),
         aligned(k * k + k),
     )
 
@@ -86,25 +79,12 @@ def add_slope(work: Work, index: int, x: Lanes) -> None:
 
 
 @inline_kernel
-def merge(work: Work, k: int, step: int, target: int, source: int, other: int) -> Lanes:
-    """Multiply two vectors. Returns the power of two by which the product is too small."""
-    vectors, total = work.vectors, fill(0.0)
+def copy(source: Floats, k: int, target: Floats) -> None:
     for i in range(k):
-        total = multiply_add(load(vectors, (source + i,)), load(vectors, (other + i,)), total)
-    # The data may be impossible, and interpolation can leave a chance just below 0.
-    scale, power = normaliser(if_less(total, 1e-300, 1.0, total))
-    for i in range(k):
-        a, b = load(vectors, (source + i,)), load(vectors, (other + i,))
-        store(vectors, (target + i,), a * b * scale)
-    store(work.scales, (min(step, len(work.scales) - 1),), scale)
-    return power
+        store(target, (i,), load(source, (i,)))
 
 
 @inline_kernel
-def unmerge(work: Work, k: int, step: int, target: int, source: int, other: int) -> None:
-    vectors = work.vectors
-    for i in range(k):
-        slope = load(vectors, (target + i,)) * load(work.scales, (step,))
-        a, b = load(vectors, (source + i,)), load(vectors, (other + i,))
-        store(vectors, (source + i,), slope * b)
-        store(vectors, (other + i,), slope * a)
+def plain(number: int) -> int:
+    """numba would compile a callee again for each literal that it is given."""
+    return number + 0
