@@ -26,6 +26,7 @@ SPECS = {
     "ARD 2": spec("ARD", 2),
     "ARD 2 with λ": spec("ARD", 2, signal=True),
     "ARD 4": spec("ARD", 4),
+    "ARD 5": spec("ARD", 5),
     "ER 20": spec("ER", 20),
     "SYM with λ": spec("SYM", signal=True),
     "ordered 7": spec("ordered", 7, rates="different"),
@@ -64,8 +65,24 @@ def test_the_likelihood_is_the_oracles(name, root):
             expected, abs=1e-7
         )
         found = messages(model.chain, values[0], cells[0])
-        at_root = found.log_scale[0] + np.log(found.above[0] @ found.below[0])
-        assert at_root == pytest.approx(expected[0], abs=1e-7)
+        assert found.log_likelihood() == pytest.approx(expected[0], abs=1e-7)
+
+
+@pytest.mark.parametrize("root", ["flat", "equilibrium"])
+@pytest.mark.parametrize("name", SPECS)
+def test_cutting_the_steps_into_segments_changes_no_fit(name, root, monkeypatch):
+    def fits():
+        rng = np.random.default_rng(4)
+        models = [model_of(SPECS[name] | {"root": root}, tree) for tree in TREES.values()]
+        return [Search(model.chain).fit(random_cells(rng, model, 2)) for model in models]
+
+    whole = fits()
+    monkeypatch.setattr(schedules, "_MOST_UNCUT", 0)
+    monkeypatch.setattr(schedules, "_SEGMENT", 23)
+    for cut, expected in zip(fits(), whole, strict=True):
+        assert np.isfinite(cut.log_likelihood).all()
+        assert np.array_equal(cut.log_likelihood, expected.log_likelihood)
+        assert np.array_equal(cut.values, expected.values)
 
 
 def test_a_matrix_with_no_full_set_of_eigenvectors_and_branches_of_no_length():
