@@ -101,7 +101,8 @@ def calibrated_load(model: Model, replicates: int) -> Load:
 
 
 def _inversion_load(model: Model) -> Load:
-    tried, load = 2 * (len(_OUTWARDS) + 2 * len(_REFINING)), Load(model.fit_cost().of(1))
+    tried = 2 * (len(_OUTWARDS) + 2 * len(_REFINING))
+    load = Load(model.fit_cost().of(1) + model.careful_seconds())
     groups = [(model, group) for group in model.profiled_together(model.free)]
     groups += [(each.model, (each.numerator,)) for each in free_ratios(model).values()]
     for own, group in groups:

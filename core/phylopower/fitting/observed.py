@@ -70,7 +70,7 @@ def observation(
 def observation_load(model: Model, scan: bool = False, effect: Sizes | None = None) -> Load:
     held = [i for i, each in enumerate(model.parameters) if each.name in (effect or ())]
     again = model.profile_cost(held[0]) if len(held) == 1 else model.fit_cost()
-    seconds = model.fit_cost().of(1) + again.of(1) * bool(effect)
+    seconds = model.fit_cost().of(1) + model.careful_seconds() + again.of(1) * bool(effect)
     return Load(seconds).plus(survey_load(model).times(scan))
 
 

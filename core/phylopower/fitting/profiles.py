@@ -65,7 +65,7 @@ class StagedProfiler(Profiler):
         return StagedProfiler(self.label, model, self.data)
 
     def fit(self) -> stages.Plan[tuple[Fits, dict[int, AnyAxis]]]:
-        seconds = self.model.fit_cost().of(1)
+        seconds = self.model.fit_cost().of(1) + self.model.careful_seconds()
         return stages.one_task(self.label, seconds, _at_once, self.model, self.data, _fit)
 
     def profiles(self, holdings: Sequence[Holding]) -> stages.Plan[list[Fits]]:

@@ -246,6 +246,10 @@ class Model(ABC):
     def fit_cost(self, held: tuple[int, ...] = (), tips: int = 0) -> Cost:
         """Of a fit, or of one with each `held` parameter held in turn. 0 `tips` are its own."""
 
+    def careful_seconds(self) -> float:
+        """What it adds to a fit, if the user's own data get a wider search than a replicate."""
+        return 0.0
+
     def profile_cost(self, index: int) -> Cost:
         """Of fits to one data set, for each value at which the parameter is held."""
         return self.fit_cost((index,))

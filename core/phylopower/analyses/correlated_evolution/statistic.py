@@ -15,10 +15,6 @@ from phylopower.montecarlo.challenges import Retest
 from phylopower.montecarlo.experiments import Statistic
 from phylopower.numerics.arrays import Floats, Ints
 
-_CAREFUL = 120  # a careful fit costs about as much as this many replicates
-_MOST_CAREFUL_TIPS = 8000  # beyond these it makes fewer climbs
-_FEWEST = 20
-
 
 @dataclass(frozen=True, eq=False)
 class Delta(Statistic):
@@ -44,8 +40,7 @@ class Delta(Statistic):
 
 
 def fit_seconds(model: PagelModel, careful: bool = True) -> float:
-    count = _CAREFUL * min(_MOST_CAREFUL_TIPS / model.tree.n_tips, 1)
-    return model.maxima_cost().of(max(int(count), _FEWEST) if careful else 1)
+    return model.maxima_cost(careful).of(1)
 
 
 def fit(model: PagelModel, careful: bool = True) -> Plan[Observed]:

@@ -67,6 +67,7 @@ class Challenges(NamedTuple):
         null, alternative = self.models
         variants = null.usual_variants(alternative)
         fitting = _FITS_TO_THE_DATA * sum(pair[1].fit_cost().of(1) for pair in variants)
+        fitting += sum(model.careful_seconds() for pair in variants for model in pair)
         costs = list(map(self.cost, variants))
         painting = alternative.spec.painted_by
         costs += [repainting_cost([alternative])] if painting and not painting.clades else []

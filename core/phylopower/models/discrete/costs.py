@@ -3,34 +3,50 @@
 from phylopower.engine.costs import Cost
 from phylopower.models.discrete.chain import NONE, Chain
 from phylopower.models.discrete.model import MkModel
-from phylopower.models.discrete.starts import LANES, Effort, profiling_effort, usual_effort
+from phylopower.models.discrete.starts import (
+    LANES,
+    Effort,
+    careful_effort,
+    profiling_effort,
+    usual_effort,
+)
 
-_SET_UP, _SET_UP_A_TIP = 1.5e-3, 2e-6
+_SET_UP, _SET_UP_A_TIP = 5e-4, 1e-7
 # Seconds for each tip, in one lane's pass:
-_TWO_STATES = 1e-8
-_STATE = 7e-9  # for each state, with a closed form
-_CELL = 5e-9  # for each cell of a matrix, with tables
+_TWO_STATES = 1.4e-9
+_STATE = 6e-10  # for each state and four more, with a closed form
+_CELL = 6e-10  # for each cell of a matrix, with tables
 _PRODUCTS = 10  # the table's, as a number of tips for each state
-_DRAW = 4e-9  # seconds for each tip and state
+_HIDDEN = 3.5  # how many times as long a climb is along the ridges that hidden states make
+_CAREFUL = 5  # how many times as long a climb is from a far start, on the close likelihood
+_DRAW = 1.6e-9  # seconds for each tip and state
 
 
-def _pass_seconds(chain: Chain, searched: int, tips: int) -> float:
+def _climb_seconds(chain: Chain, searched: int, tips: int) -> float:
     k, has_signal = chain.states, chain.signal != NONE
-    paces, steps = (1 + (chain.paces is not None)) * (1 + has_signal), 1 + has_signal / 2
+    paces = (1 + (chain.paces is not None)) * (1 + has_signal)
+    crossed = tips * (1 + has_signal / 2) * (_HIDDEN if chain.has_hidden_states else 1)
     if not chain.has_closed_form:
-        pruning = _CELL * k * k * (tips * steps + _PRODUCTS * k * paces)
+        pruning = _CELL * k * k * (crossed + _PRODUCTS * k * paces)
     else:
-        pruning = tips * (_TWO_STATES if k == 2 and paces == 1 else _STATE * (k + 1) * steps)
-    return pruning + 2e-7 + 1e-8 * searched**2 + 4e-10 * searched**3
+        pruning = crossed * (_TWO_STATES if k == 2 and paces == 1 else _STATE * (k + 4))
+    stepping = 2e-7 + 1e-8 * searched**2 + 2e-10 * searched**3
+    return (pruning + stepping) * (8 + searched / 4 if searched else 2)
 
 
 def search_cost(chain: Chain, searched: int, tips: int = 0, effort: Effort | None = None) -> Cost:
     """A data set on its own leaves most lanes idle, which is part of what data sets share."""
     tips, effort = tips or chain.tree.n_tips, effort or usual_effort(chain, searched)
-    climb = _pass_seconds(chain, searched, tips) * (5 + 2 * searched if searched else 2)
+    climb = _climb_seconds(chain, searched, tips)
     climbs = 1 if tips > 10 * effort.plenty else (2 * effort.agreeing + effort.most) / 3
     climbs += 1.2 * (not effort.is_close)
     return Cost(_SET_UP + _SET_UP_A_TIP * tips + 2 * LANES * climb, climbs * climb)
+
+
+def careful_seconds(model: MkModel) -> float:
+    chain, searched = model.chain, len(model.free)
+    climb = _CAREFUL * _climb_seconds(chain, searched, chain.tree.n_tips)
+    return careful_effort(chain, searched).most * climb
 
 
 def fit_cost(model: MkModel, held: tuple[int, ...] = (), tips: int = 0) -> Cost:
@@ -45,4 +61,4 @@ def profile_cost(model: MkModel, index: int) -> Cost:
 
 def simulation_cost(model: MkModel, tips: int) -> Cost:
     k = model.chain.states
-    return Cost(4e-4 + 5e-8 * k * k * tips, _DRAW * (k + 3) * tips)
+    return Cost(3e-4 + 4e-8 * k * k * tips, _DRAW * (k + 3) * tips)

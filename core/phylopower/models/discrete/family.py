@@ -14,6 +14,7 @@ class DiscreteModel(MkModel):
     reads_states = True
 
     fit_cost = costs.fit_cost
+    careful_seconds = costs.careful_seconds
     profile_cost = costs.profile_cost
     simulation_cost = costs.simulation_cost
     measures = property(effects.measures)

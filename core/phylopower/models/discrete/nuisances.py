@@ -74,7 +74,7 @@ def variants(null: MkModel, alternative: MkModel, y: Floats, may_log: bool) -> P
 
 def _seconds(model: MkModel) -> float:
     passes = 2 * len(_PACES) * model.simulation_cost(model.tree.n_tips).shared
-    return model.fit_cost().of(1) + passes
+    return model.fit_cost().of(1) + model.careful_seconds() + passes
 
 
 def _suspects(model: MkModel, cells: Ints) -> tuple[int, Floats]:

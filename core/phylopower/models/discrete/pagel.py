@@ -119,8 +119,10 @@ class PagelModel(DiscreteModel):
             np.hstack([first.on_bound, second.on_bound]),
         )
 
-    def maxima_cost(self) -> Cost:
-        return Cost().plus(*(each.fit_cost() for each in (self.alone if self._splits else [self])))
+    def maxima_cost(self, careful: bool = False) -> Cost:
+        models = self.alone if self._splits else [self]
+        wider = sum(each.careful_seconds() for each in models) if careful else 0.0
+        return Cost(each=wider).plus(*(each.fit_cost() for each in models))
 
     def shared_with(self, nested: "PagelModel") -> Ints:
         """For each parameter, the one that stands for it in a model with fewer dependences."""

@@ -62,13 +62,13 @@ class Schedule(NamedTuple):
     units: Floats  # (paces,): its h
     multipliers: Ints  # (paces, 2): the two values whose product it is
     products: Ints  # rows of an entry and its two factors; with NONE, the series that starts there
-    # A step's columns are its target vector; its source, or -1 minus a tip's number; NONE or another
-    # source to multiply by; and the first entry, the number of entries and the first weight of its
-    # branch's matrix. With no entries it crosses no branch.
+    # A step's columns are its target vector; its source, or -1 minus a tip's number; NONE or a
+    # second source to multiply by; and the first entry, the number of entries and the first weight
+    # of its branch's matrix. With no entries it crosses no branch.
     steps: Ints
     weights: Floats
     segment: int  # Each has this many steps, and reuses the vectors from 1 to this number.
-    vectors: int
+    vectors: int  # Vector 0 takes what is worked out again but must not be stored.
     root: int
 
 

@@ -38,7 +38,7 @@ def work_for(chain: Chain, schedule: Schedule, with_slopes: bool) -> Work:
     k, (before, after) = chain.states, np.nonzero(chain.rates != NONE)
     factors = np.full((k, k), NONE) if chain.factors is None else chain.factors
     changes = np.column_stack([before, after, chain.rates[before, after], factors[before, after]])
-    assert k <= MOST_CHAIN_STATES
+    assert k <= MOST_CHAIN_STATES  # the room in a `local_vector`
     # The closed forms keep a few single rows in the table, and no matrices.
     table = aligned(max(schedule.entries, len(schedule.multipliers)), k, k)
     table[schedule.starts] = table[schedule.starts + schedule.order + 1] = np.eye(k)[..., None]
