@@ -227,7 +227,7 @@ def _steps(tree: Tree, layers: list[_Layer]) -> Ints:
     merging = np.zeros((len(merged), 6), dtype=np.int64)
     merging[:, :3] = np.column_stack([joined[merged], message[merged], later[merged]])
 
-    below = np.where(tree.is_tip, -np.cumsum(tree.is_tip), np.roll(message, -1))
+    below = np.where(tree.is_tip, -np.cumsum(tree.is_tip, dtype=np.int64), np.roll(message, -1))
     beside, is_first = np.where(tree.is_tip, NONE, np.roll(later, -1)), np.roll(is_last, 1)
     crossing[:, 0] = np.arange(count)
     crossing[:, 1] = np.where(is_first, below[node], crossing[:, 0] - 1)
