@@ -155,7 +155,7 @@ class ShiftedState(MatchedTrees):
 
     neutral: BisseProcess
     asymmetry: float
-    SETUP_SECONDS = 1.2  # to find its rates
+    SETUP_SECONDS = 0.5  # to find its rates
 
     @property
     def label(self) -> str:

@@ -149,7 +149,7 @@ def _shifts(spec: ShiftTestSpec, sample: SampledTree) -> tuple[Clade | None, lis
 
 
 def _constant_rates_seconds(sample: SampledTree) -> float:
-    return 0.01 + 2e-5 * sample.tree.n_tips
+    return 0.005 + 1.3e-5 * sample.tree.n_tips
 
 
 def _fit_constant_rates(sample: SampledTree) -> tuple[BirthDeath, BirthDeathFit, Scheme | None]:

@@ -133,7 +133,7 @@ class SimulateTreesResult(Result):
 Process = BirthDeath | Design | BisseProcess
 
 
-_SOLVING_SECONDS = 0.02
+_SOLVING_SECONDS = 0.01
 
 
 def _process(spec: SimulateTreesSpec, exact: bool) -> tuple[Process, float]:
@@ -232,13 +232,13 @@ def analyse(spec: SimulateTreesSpec, data: Dataset) -> Plan[SimulateTreesResult]
 
 def _tree_seconds(spec: SimulateTreesSpec, process: Process, tips: float) -> float:
     """Whole trees are rejected until one has the size, unless the process can be told it."""
-    drawing = process.seconds if isinstance(process, Design) else 2e-4
+    drawing = process.seconds if isinstance(process, Design) else 5e-5
     if spec.transitions:
         tries = 1 + (2 * tips / (1 + 2 * spec.tips_tolerance) if spec.tips else 0.0)
         # Thinner sampling leaves longer branches, with more changes of state along them.
         changes = min(spec.transitions) / spec.speciation * (1 - math.log(spec.sampling))
         events = min(tries * tips * (2 + changes), 5e6 + 1e4 * (spec.tips or 0))
-        drawing += 7e-8 * events
+        drawing += 4e-8 * events
     return drawing + export.writing_seconds(tips)
 
 

@@ -103,7 +103,7 @@ class Bisse(TraitMethod[BisseOptions, BisseResult]):
         """
         sampling = float(np.mean(self.options.sampling or load.sampling))
         turnover = min(load.turnover * load.sampling / sampling, constraints.MOST_TURNOVER)
-        at_nodes = 3e-3 + 1e-3 * load.pieces + 4e-5 * load.tips
+        at_nodes = 2e-3 + 1e-3 * load.pieces + 3e-5 * load.tips
         return at_nodes * (1 - 0.3 * math.log(sampling)), turnover
 
     def seconds(self, load: Workload) -> float:

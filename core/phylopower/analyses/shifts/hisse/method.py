@@ -82,7 +82,7 @@ class Hisse(NeutralNullMethod[HisseOptions, HisseResult]):
     def seconds(self, load: Workload) -> float:
         """Faster turnover, and thinner sampling, cut time into more segments."""
         segments = 0.5 * min(load.turnover, MOST_TURNOVER) + 6 - 3 * math.log(load.sampling)
-        return 1e-4 * load.tips + segments * (5e-4 + 1e-3 * load.pieces + 3e-6 * load.tips)
+        return 7e-5 * load.tips + segments * (3e-4 + 1e-3 * load.pieces + 2e-6 * load.tips)
 
     def fit_seconds(self, load: Workload) -> float:
         return (2 + len(SEARCHED) * (1 + hidden_states.SCOUTING_BATCHES)) * self.seconds(load)

@@ -45,10 +45,10 @@ class Medusa(Method[schemas.MedusaOptions, schemas.MedusaResult]):
 
     def seconds(self, load: Workload) -> float:
         """Every clade is fitted, so a ladder takes quadratic time."""
-        return 3e-4 + 1.8e-7 * load.tips * load.depth * (1 - 0.4 * math.log(load.sampling))
+        return 1e-4 + 9e-8 * load.tips * load.depth * (1 - 0.4 * math.log(load.sampling))
 
     def fit_seconds(self, load: Workload) -> float:
-        return 0.01 + 5e-5 * load.tips + 1.5 * self.seconds(load)
+        return 0.01 + 3e-5 * load.tips + self.seconds(load)
 
 
 def _search(options: schemas.MedusaOptions, sample: SampledTree) -> "tuple[Search, float]":

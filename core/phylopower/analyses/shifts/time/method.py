@@ -62,10 +62,10 @@ class Time(Method[TimeOptions, TimeResult]):
         return one_task("Fitting", self.seconds(load), _statistic, sample)
 
     def seconds(self, load: Workload) -> float:
-        return (8e-4 + 6e-6 * load.tips) * (1 - 0.3 * math.log(load.sampling))
+        return (5e-4 + 4e-6 * load.tips) * (1 - 0.3 * math.log(load.sampling))
 
     def fit_seconds(self, load: Workload) -> float:
-        return 0.01 + 25 * self.seconds(load)
+        return 0.005 + 13 * self.seconds(load)
 
     def nulls(self, constant: ConstantRates, result: TimeResult) -> dict[str, MatchedTrees]:
         return {"constant_rates": Rescaled(constant.like, constant.rates)}
