@@ -61,7 +61,9 @@ class CoverageCheck(NamedTuple):
             trial = Load(alone, trial.size + cutoffs.survey_load(model).size)
         loads, sets = self._point_loads(self._size(usual), points), float(count)
         if is_calibrated and model.is_pivotal:
-            sets = min(sets, 20.0 ** min(len(model.structural), 9) / len(points))
+            # On a large tree the estimates lie close together, and so share more of their points.
+            along_each = min(max(200 / model.tree.n_tips**0.5, 4.0), 20.0)
+            sets = min(sets, along_each ** min(len(model.structural), 9) / len(points))
         is_split = max(each.seconds for each in loads) > stages.LONGEST_TASK
         simulating = Load().plus(*loads).times(sets)
         return trial.times(count).plus(simulating if is_split else Load(simulating.seconds))

@@ -29,7 +29,7 @@ LABEL = "Flipping the contrasts' signs"
 _FLIPS, _FLIPS_BEYOND = 399, 4
 _MOSTLY_GONE = 0.25  # of what a term explains, once one branch has a jump of its own
 # Seconds for each tip of a data set: for each column of its design, and for each flip of a column.
-_PROJECTING, _FLIPPING = 2.5e-8, 4e-11
+_PROJECTING, _FLIPPING = 1.2e-8, 2e-11
 _OVERHEAD_TIPS = 100
 
 

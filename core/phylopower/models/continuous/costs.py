@@ -8,9 +8,9 @@ from phylopower.engine.stages import TASK_SECONDS
 from phylopower.models.continuous.model import GaussianModel
 
 # Seconds for each tip:
-_NODE = 6e-8  # to prune at sixteen parameter values
-_REPLAY = 2.2e-8  # to fit one parameter to a data set, with the pruning shared
-_SIMULATION = 6e-9
+_NODE = 3.3e-8  # to prune at sixteen parameter values
+_REPLAY = 1.2e-8  # to fit one parameter to a data set, with the pruning shared
+_SIMULATION = 4e-9
 
 _SET_UP = 4e-4
 _CLIMBING_SET_UP = 2e-3
