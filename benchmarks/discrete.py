@@ -20,8 +20,8 @@ from tests.character_cases import model_of, simulated, spec
 TARGETS = {
     (2, 50): (500, 2000, 60),
     (2, 1000): (500, 2000, 15),
-    (4, 50): (100, 500, 20),
-    (4, 1000): (100, 128, 4),
+    (4, 50): (500, 500, 20),
+    (4, 1000): (500, 128, 4),
 }
 CASTOR = """
 tree <- read_tree("{newick}"); k <- {states}; set.seed(1)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 FEWEST_FOR_A_RANGE = 20  # maps
 _NODE_SECONDS, _CELL_SECONDS = 2.5e-5, 4e-8  # for each node, and each cell of its matrix
-_MAP_SECONDS, _SEGMENT_SECONDS = 2e-4, 4e-6
+_MAP_SECONDS, _SEGMENT_SECONDS = 2e-4, 2.5e-6
 _NODE_BYTES, _STATE_BYTES, _SEGMENT_BYTES = 150, 40, 25
 
 

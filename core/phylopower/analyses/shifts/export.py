@@ -26,7 +26,7 @@ def check_size(limits: Limits, trees: int, tips: float, key: str, besides: float
 
 
 def writing_seconds(tips: float) -> float:
-    return 1e-4 + 4e-6 * tips
+    return 1e-4 + 2.8e-6 * tips
 
 
 def written(sample: SampledTree, **facts: object) -> Written:

@@ -1,5 +1,6 @@
 """Simulated characters that are worth a study: each state has enough of the species."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -41,13 +42,23 @@ class Candidates:
             yield drawn.cells - 1, self._chain.seen_as[drawn.states]
 
     def accepted(
-        self, rng: np.random.Generator, tries: int, count: int, accepts: Callable[[Ints], Bools]
+        self,
+        rng: np.random.Generator,
+        tries: int,
+        count: int,
+        accepts: Callable[[Ints], Bools],
+        fewest: int = 0,
     ) -> Ints:
-        """The tips' states in the first `count` tries that it `accepts`. There may be fewer."""
-        kept = []
+        """The tips' states in the first `count` tries that it `accepts`. There may be fewer.
+
+        It gives up once it is clear that all the tries would not give the `fewest` that are of use.
+        """
+        kept, found, tried = [], 0, 0
         for tips, _ in self.batches(rng, tries, first=count + 3):
             kept.append(tips[accepts(tips)])
-            if sum(map(len, kept)) >= count:
+            found, tried = found + len(kept[-1]), tried + len(tips)
+            at_best = (math.sqrt(found + 1) + 1.5) ** 2  # three standard errors on a Poisson count
+            if found >= count or at_best * tries < fewest * tried:
                 break
         return np.concatenate(kept)[:count]
 

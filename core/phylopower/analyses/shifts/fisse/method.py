@@ -59,7 +59,7 @@ class Fisse(NeutralNullMethod[FisseOptions, FisseResult]):
         each_piece = 3e-4 + 3e-5 * min(load.turnover, MOST_TURNOVER)
         # A few changes seldom fall deep in a large tree, so most neutral traits are then too rare.
         tries = min(load.tips / (30 * load.changes), _MOST_TRIES)
-        return 2e-3 + (1.6e-5 + 1.5e-8 * _BATCH * tries) * load.tips + load.pieces * each_piece
+        return 1.3e-3 + (1.4e-5 + 1.5e-8 * _BATCH * tries) * load.tips + load.pieces * each_piece
 
     def fit_seconds(self, load: Workload) -> float:
         return 0.02 + _USERS_BATCHES * self.seconds(load)
@@ -97,7 +97,8 @@ def _compare(sample: SampledTree, rng: Generator, batches: int) -> _Comparison:
     assert sample.states is not None
     neutral, rates = NeutralFit.of(likelihood, fits["V"]), tip_rates(sample.tree, sample.cut)
     like = neutral.transitions, neutral.root_in_state_0, about_as_rare(sample.state_counts[:2])
-    means = [mean_rates(rates, neutral_states(rng, sample, *like, _BATCH)) for _ in range(batches)]
+    drawn = (neutral_states(rng, sample, *like, _BATCH, _FEWEST // batches) for _ in range(batches))
+    means = [mean_rates(rates, states) for states in drawn]
     (zeros, ones), (zero, one) = np.hstack(means), map(float, mean_rates(rates, sample.states))
     if len(zeros) < _FEWEST:
         raise InputError(

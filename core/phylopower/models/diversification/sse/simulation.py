@@ -130,8 +130,12 @@ def neutral_states(
     root_in_state_0: float,
     rarer: tuple[int, int],
     count: int,
+    fewest: int = 0,
 ) -> Ints:
-    """The tips' states for so many neutral traits, a row each. There are fewer on giving up."""
+    """The tips' states for so many neutral traits, a row each. There are fewer on giving up.
+
+    That comes sooner if not even the `fewest` that the caller can use are in reach.
+    """
     assert sample.states is not None
     tree, known = sample.tree, sample.states != UNKNOWN
     tries = _MOST_WORK // tree.n_nodes + _WORK_PER_TIP // 2 + _TRIES_EACH * (count - 1)
@@ -142,7 +146,7 @@ def neutral_states(
         return np.asarray((rarer[0] <= fewer) & (fewer <= rarer[1]))
 
     candidates = _candidates(tree, *transitions, root_in_state_0)
-    return np.where(known, candidates.accepted(rng, tries, count, is_as_rare), UNKNOWN)
+    return np.where(known, candidates.accepted(rng, tries, count, is_as_rare, fewest), UNKNOWN)
 
 
 @lru_cache(maxsize=2)  # setting up takes longer than drawing one trait
