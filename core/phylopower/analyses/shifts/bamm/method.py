@@ -125,7 +125,8 @@ class Bamm(Method[BammOptions, BammResult]):
 def _lengthening(load: Workload) -> float:
     """Polytomies and ladders look like many shifts, so their chains converge later."""
     clustered = 1.5 * max(0.0, load.unresolved - 0.5) * math.sqrt(load.tips)
-    return 2 ** min(clustered, 12) * max(1, load.depth / 50)
+    scattered = 1 + 30 * min(load.unresolved, 0.4) ** 2  # a few runs in a hundred are very long
+    return max(2 ** min(clustered, 12), scattered) * max(1, load.depth / 50)
 
 
 def _events(load: Workload, schedule: Schedule, shifts: float) -> float:
