@@ -1,8 +1,8 @@
 """Running a plan in this process. Kernels release the GIL, so threads use every core."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,16 +56,21 @@ def execute(
     report = progress or (lambda _: None)
     outputs: Any = None
     number, done = 0, 0.0
-    while isinstance(stage := advance(plan, outputs), Stage):
-        known = done + cost(stage.tasks)
-        report(Progress(stage.label, number, done, known))
-        outputs = [None] * len(stage.tasks)
-        with closing(_run_stage(stage.tasks, jobs, folder)) as running:
-            for span, values in running:
+    # Python acts on Ctrl-C only between calls of compiled code, so this thread only ever waits.
+    # All stages share the pool, since memory that one thread frees is seldom reused by another.
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        while isinstance(stage := advance(plan, outputs), Stage):
+            known = done + cost(stage.tasks)
+            report(Progress(stage.label, number, done, known))
+            outputs = [None] * len(stage.tasks)
+            for span, values in _run_stage(stage.tasks, pool, jobs, folder):
                 outputs[span] = values
                 done += cost(stage.tasks[span])
                 report(Progress(stage.label, number, done, known))
-        number += 1
+            number += 1
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
     return stage
 
 
@@ -79,8 +84,8 @@ def resumed_seed(resume: str | Path, drawn: int) -> int:
 
 
 def _run_stage(
-    tasks: Sequence[Task], jobs: int, folder: Path | None
-) -> Generator[tuple[slice, list[Any]], None, None]:
+    tasks: Sequence[Task], pool: ThreadPoolExecutor, jobs: int, folder: Path | None
+) -> Iterator[tuple[slice, list[Any]]]:
     spans = batches(tasks, _THREAD_SECONDS if folder is None else TASK_SECONDS)
     if folder is None:
         calls = [partial(_run, tasks[span]) for span in spans]
@@ -91,18 +96,11 @@ def _run_stage(
             partial(_run_or_recall, tasks[span], folder / f"{key}.task")
             for span, key in zip(spans, keys, strict=True)
         ]
-    # Python acts on Ctrl-C only between calls of compiled code, so this thread only ever waits.
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        if jobs == 1:
-            yield from (
-                (s, pool.submit(call).result()) for s, call in zip(spans, calls, strict=True)
-            )
-            return
-        futures = {pool.submit(call): span for span, call in zip(spans, calls, strict=True)}
-        yield from ((futures[future], future.result()) for future in as_completed(futures))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    if jobs == 1:
+        yield from ((s, pool.submit(call).result()) for s, call in zip(spans, calls, strict=True))
+        return
+    futures = {pool.submit(call): span for span, call in zip(spans, calls, strict=True)}
+    yield from ((futures[future], future.result()) for future in as_completed(futures))
 
 
 def _run(tasks: Sequence[Task]) -> list[Any]:
