@@ -1,9 +1,11 @@
 """The shipped examples, moved to other trees with data that are simulated there."""
 
+import json
 from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.measure import command_cost
 from phylopower import library
 from phylopower.analyses.kinds import KINDS
 from phylopower.io.trees.newick import write_newick
@@ -13,6 +15,17 @@ from tests import messy_data, pagel_cases
 from tests.checkout import EXAMPLES, example
 
 FEWEST = 39  # replicates, with which a test of two traits can still reject
+# Each sort of analysis: its label, its example, and the keys that replace the example's.
+ROWS = {name: (name, {}) for name in KINDS if name != "shift_test"} | {
+    "compare, a character": ("compare-discrete_character", {}),
+    "fit, ancestral states": ("fit-ancestral_states", {}),
+    "MEDUSA": ("shift_test", {}),
+    "BAMM": ("shift_test", {"methods": ["bamm"]}),
+    "BiSSE": ("shift_test-BiSSE", {}),
+    "HiSSE": ("shift_test-hidden_states", {}),
+    "FiSSE": ("shift_test-FiSSE", {}),
+    "time": ("shift_test-slowdown", {}),
+}
 
 
 class Shortened(NamedTuple):
@@ -73,3 +86,10 @@ def shortened(spec, seconds):
         return Shortened(spec, estimate, True)
     spec = spec | {"replicates": max(FEWEST, int((parsed.replicates or 0) * seconds / estimate))}
     return Shortened(spec, KINDS[parsed.kind].seconds(*library.load(spec)), False)
+
+
+def by_command(spec, folder, jobs=1, **variables):
+    """The command's CPU seconds and peak in MB, with its start-up and its report."""
+    (folder / "spec.json").write_text(json.dumps(spec))
+    options = "--jobs", jobs, "--report", folder / "report.html"
+    return command_cost("run", folder / "spec.json", *options, **variables)

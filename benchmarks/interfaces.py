@@ -4,26 +4,19 @@ The large input has 20,000 tips and few replicates, so that what an interface ad
 The command is timed in CPU seconds with its start-up; REST and the page in wall time.
 """
 
-import json
 import tempfile
 import time
 from pathlib import Path
 
 import phylopower
-from benchmarks.inputs import high_turnover, moved, shipped, shortened
-from benchmarks.measure import command_cost, cpu_seconds, print_header, print_row
+from benchmarks.inputs import by_command, high_turnover, moved, shipped, shortened
+from benchmarks.measure import cpu_seconds, print_header, print_row
 from phylopower.analyses.kinds import KINDS
 from tests.processes import Server, result_of, submit, upload
 
 TIPS = 20_000
 LONGEST = 2  # estimated seconds
 WITH_ERROR = {"model": "OU", "measurement_error": True}
-
-
-def by_command(spec, folder, **variables):
-    (folder / "spec.json").write_text(json.dumps(spec))
-    options = "--jobs", 1, "--report", folder / "report.html"
-    return command_cost("run", folder / "spec.json", *options, **variables)
 
 
 def by_server(server, spec):

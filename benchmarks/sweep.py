@@ -10,10 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import phylopower
-from benchmarks.inputs import high_turnover, moved, shipped, shortened
+from benchmarks.inputs import ROWS, high_turnover, moved, shipped, shortened
 from benchmarks.measure import cpu_seconds, print_header, print_row
 from phylopower import library
-from phylopower.analyses.kinds import KINDS
 from phylopower.errors import InputError
 from phylopower.trees.reshape import canonical
 from tests.shared import SHARED
@@ -26,17 +25,6 @@ REAL = {
     "Whales": "whales_bamm.tre",
     "Ungulates": "ungulates.tree",
     "Fishes": "fish_pl_large.tre",
-}
-# A row's label, its example, and the keys that replace the example's.
-ROWS = {name: (name, {}) for name in KINDS if name != "shift_test"} | {
-    "compare, a character": ("compare-discrete_character", {}),
-    "fit, ancestral states": ("fit-ancestral_states", {}),
-    "MEDUSA": ("shift_test", {}),
-    "BAMM": ("shift_test", {"methods": ["bamm"]}),
-    "BiSSE": ("shift_test-BiSSE", {}),
-    "HiSSE": ("shift_test-hidden_states", {}),
-    "FiSSE": ("shift_test-FiSSE", {}),
-    "time": ("shift_test-slowdown", {}),
 }
 
 
