@@ -1,20 +1,23 @@
 """The power to find a stated shift, in clades of each size."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from phylopower.analyses.regimes.spec import CladePower, FindRegimesSpec, ShiftEffect
 from phylopower.analyses.regimes.statistic import BestShifts
 from phylopower.errors import InputError
-from phylopower.fitting.refits import Simulation
+from phylopower.fitting.refits import Simulated, Simulation
 from phylopower.models.continuous.model import GaussianModel
 from phylopower.models.continuous.regimes.stepwise import BACKGROUND, lettered, painted
+from phylopower.models.family import Fitter
 from phylopower.montecarlo import estimates
 from phylopower.montecarlo.estimates import Estimate
 from phylopower.montecarlo.experiments import Experiment
+from phylopower.montecarlo.streams import Key
 from phylopower.numerics.arrays import Floats
 from phylopower.trees.tree import Tree
 
@@ -82,6 +85,28 @@ def stated_shift(
     return stated, values, values[-1] + gap / unit
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WithShift(Simulation):
+    """One clade has another optimum or rate. Tasks paint it, so the plan holds no painted trees."""
+
+    node: int
+    after: float
+
+    def blocks(
+        self, seed: int, key: Key, span: range, fitter: Callable[[int], Fitter] | None = None
+    ) -> Iterator[Simulated]:
+        null: Any = self.models[0]
+        model = painted(null, lettered([self.node]))
+        before = {
+            each.name: value for each, value in zip(null.parameters, self.values, strict=True)
+        }
+        values = [
+            before[p.name.partition("[")[0]] if p.regime in (None, BACKGROUND) else self.after
+            for p in model.parameters
+        ]
+        return Simulation([null, model], 1, np.array(values)).blocks(seed, key, span)
+
+
 def power_experiments(
     spec: FindRegimesSpec,
     null: GaussianModel,
@@ -90,19 +115,17 @@ def power_experiments(
     after: float,
 ) -> list[Experiment]:
     """One for each clade of each class."""
-    given = {each.name: value for each, value in zip(null.parameters, before, strict=True)}
-    experiments = []
-    for nodes, replicates, _ in classes:
-        for node in nodes:
-            model = painted(null, lettered([node]))
-            values = [
-                given[each.name.partition("[")[0]] if each.regime in (None, BACKGROUND) else after
-                for each in model.parameters
-            ]
-            scenario, key = Simulation([null, model], 1, np.array(values)), ("effect", node)
-            statistic = BestShifts(spec.scope)
-            experiments.append(Experiment(scenario, statistic, replicates, spec.seed, key))
-    return experiments
+    return [
+        Experiment(
+            WithShift([null], 0, before, node=node, after=after),
+            BestShifts(spec.scope),
+            replicates,
+            spec.seed,
+            ("effect", node),
+        )
+        for nodes, replicates, _ in classes
+        for node in nodes
+    ]
 
 
 def by_class(classes: Sequence[SizeClass], tables: Sequence[Floats]) -> list[Floats]:

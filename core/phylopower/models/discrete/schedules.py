@@ -72,6 +72,7 @@ class Schedule(NamedTuple):
     root: int
 
 
+_MOST_TIPS_KEPT = 30_000  # a challenged test holds a dozen chains
 _made = WeakKeyDictionary[Chain, dict[tuple[bytes, Precision], Schedule]]()
 
 
@@ -155,7 +156,9 @@ def _part(
 
 
 def schedule(chain: Chain, highest: Floats, precision: Precision) -> Schedule:
-    """For parameter values up to the `highest`. A chain's tasks share it."""
+    """For parameter values up to the `highest`. A chain's tasks share it, unless it is large."""
+    if chain.tree.n_tips > _MOST_TIPS_KEPT:
+        return _schedule(chain, highest, precision)
     made, key = _made.setdefault(chain, {}), (highest.tobytes(), precision)
     if key not in made:
         made[key] = _schedule(chain, highest, precision)
