@@ -3,11 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 import phylopower
 from phylopower.io.trees.newick import write_newick
 from phylopower.models.continuous.family import ContinuousModel
 from phylopower.models.continuous.spec import ContinuousSpec
+from phylopower.models.predictors import build_predictors, transformed
+from phylopower.models.terms import read_terms
 from phylopower.trees.birth_death import birth_death_tree, join_neighbours, labelled_tree
 from phylopower.trees.reshape import canonical
 from phylopower.trees.tree import Painting, Tree
@@ -114,6 +117,12 @@ def model_of(spec, tree, se=None):
     """In standard units, which at unit height are the user's."""
     own = tree if spec.get("painting") else replace(tree, painting=None)
     return ContinuousModel(ContinuousSpec.model_validate(spec), own, se)
+
+
+def predictors_from(written, columns):
+    """From terms as in a spec, and plain arrays by name. An array of text is a factor."""
+    terms = read_terms(written, columns, lambda name: pytest.fail(f"There is no column {name}."))
+    return build_predictors(terms, {v: transformed(v, columns) for term in terms for v in term})
 
 
 def truth(model, given):

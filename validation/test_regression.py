@@ -12,12 +12,12 @@ from phylopower.analyses.regression import relations
 from phylopower.analyses.regression.inversion import Inversion
 from phylopower.analyses.regression.relations import Relation
 from phylopower.engine.stages import finished
-from phylopower.models.predictors import predictors_from
 from phylopower.montecarlo.test import DecisionRule
 from tests import trait_cases as cases
 from tests.messy_data import evolve, fast_clade
 from tests.oracles.regression import clade
 from tests.shared import shared
+from tests.trait_cases import predictors_from
 
 TIPS = (30, 100, 300)
 DESIGNS = {"one predictor": ["x"], "three correlated": ["x", "u", "v"], "a factor": ["x"]}

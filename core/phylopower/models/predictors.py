@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from phylopower.errors import InputError, listing
 from phylopower.models.parameters import Parameter
-from phylopower.models.terms import Term, Variable, read_terms, term_name
+from phylopower.models.terms import Term, Variable, term_name
 from phylopower.numerics.arrays import Floats, Ints
 
 MOST_COLUMNS = 100
@@ -116,16 +116,6 @@ class Predictors(NamedTuple):
                 group = " and ".join(map(_cell_name, zip(factors, cell, strict=True)))
                 return f"{'only one' if counts[cell] else 'no'} species has {group}"
         return None
-
-
-def predictors_from(written: Sequence[str], columns: Mapping[str, Values]) -> Predictors:
-    """From terms as in a spec, and plain arrays by name. An array of text is a factor."""
-
-    def refuse(name: str) -> str:
-        raise InputError(f"There is no column '{name}'. The columns are {listing(list(columns))}.")
-
-    terms = read_terms(written, columns, refuse)
-    return build_predictors(terms, {v: transformed(v, columns) for term in terms for v in term})
 
 
 def build_predictors(terms: Sequence[Term], variables: Mapping[Variable, Values]) -> Predictors:

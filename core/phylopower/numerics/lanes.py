@@ -145,14 +145,6 @@ def fill(typing: Any, x: Any) -> Any:
 
 
 @intrinsic
-def first_lane(typing: Any, x: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.extract_element(values[0], ir.IntType(32)(0))
-
-    return types.float64(x), generate
-
-
-@intrinsic
 def sqrt(typing: Any, x: Any) -> Any:
     return _lanewise((x,), partial(_call, "sqrt"))
 

@@ -10,12 +10,12 @@ import phylopower
 from phylopower.analyses.regression.relations import Relation, with_predictors
 from phylopower.errors import InputError
 from phylopower.io.trees.newick import write_newick
-from phylopower.models.predictors import predictors_from
 from tests import trait_cases as cases
 from tests.messy_data import evolve
 from tests.oracles import regression as oracle
 from tests.oracles.gaussian import Dense
 from tests.shared import shared
+from tests.trait_cases import predictors_from
 
 TREE = cases.painted(cases.yule(60, 2))
 X, Z, NOISE = (evolve(np.random.default_rng(seed), TREE) for seed in range(3))

@@ -10,13 +10,13 @@ from phylopower.analyses.regression.relations import Relation, differ_in_predict
 from phylopower.engine.stages import finished
 from phylopower.models.continuous.contrasts import whitened
 from phylopower.models.continuous.sign_flips import random_signs
-from phylopower.models.predictors import predictors_from
 from phylopower.montecarlo.test import DecisionRule
 from phylopower.trees.reshape import canonical
 from tests import trait_cases as cases
 from tests.messy_data import evolve
 from tests.oracles import regression as oracle
 from tests.oracles.gaussian import Dense
+from tests.trait_cases import predictors_from
 
 TREES = {
     "yule": cases.yule(37),

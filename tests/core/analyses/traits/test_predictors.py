@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from phylopower.errors import InputError
-from phylopower.models.predictors import new_columns, predictors_from
+from phylopower.models.predictors import new_columns
 from tests import trait_cases as cases
 from tests.oracles.gaussian import Dense
+from tests.trait_cases import predictors_from
 
 TREE = cases.painted(cases.yule(40))
 MASS = np.exp(cases.simulated_trait(TREE, "BM", 1))
