@@ -6,7 +6,6 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from phylopower.analyses.kinds import KINDS
 from phylopower.checksums import digest
 from phylopower.version import __version__
 from phylopower_backend.services import accounts
@@ -25,6 +24,7 @@ SMALLER = {
     "across_traits": {"replicates": 99},
     "across_trees": {"thin": 4},
     "compare": {"alternative": PAINTED, "interval": "percentile"},
+    "fit-ancestral_states": {"maps": 2},
     "shift_power": {"tips": [30], "asymmetry": [1, 3], "replicates": 3, "export_trees": 1},
     "shift_test": {
         "methods": ["medusa", "bisse", "bamm"],
@@ -32,6 +32,8 @@ SMALLER = {
         "medusa": {"replicates": 20},
         "bamm": {"generations": 2000, "chains": 2, "other_expected_shifts": []},
     },
+    "shift_test-BiSSE": {"replicates": 19},
+    "shift_test-hidden_states": {"replicates": 19},
     "simulate_trees": {"tips": 30, "replicates": 2},
 }
 
@@ -56,17 +58,17 @@ def fill(site, folder):
     api = site.client(headers={"Authorization": f"Bearer {TOKEN}"})
     api.post("/admin/users", json={"name": "bo"}).raise_for_status()
     uploaded, specs = {}, {}
-    for kind in KINDS:
-        spec = example(kind)
-        spec |= {"replicates": 40} | SMALLER.get(kind, {})
+    for name in sorted(path.stem for path in EXAMPLES.glob("*.json")):
+        spec = example(name)
+        spec |= {"replicates": 40} | SMALLER.get(name, {})
         if files := tuple(EXAMPLES / spec.pop(key) for key in ("tree", "traits") if key in spec):
             if files not in uploaded:
                 uploaded[files] = upload(api, *files, *(tables(folder) if not uploaded else []))
             spec["dataset"] = uploaded[files]
-        specs[kind], path = spec, submit(api, **spec)
+        specs[name], path = spec, submit(api, **spec)
         site.worker.drain()
         result_of(api, path)
-        if kind == "compare":
+        if name == "compare":
             dataset = f"/datasets/{spec['dataset']}"
             saved = {"reading": {"thin": 2}, "paintings": {"Habitat": PAINTED["painting"]}}
             api.patch(dataset, json={"name": "Galápagos finches"} | saved).raise_for_status()

@@ -123,7 +123,9 @@ def test_every_replicate_is_there(old):
             stored = np.load(io.BytesIO(outputs[f"draws/{index}.npy"]))
             served = [row[name] for row in rows]
             assert len(served) == len(stored)
-            if stored.dtype.kind in "fi":
+            if labels := outputs.get(f"draws/{index}.labels.json"):
+                assert served == [json.loads(labels)[code] for code in stored]
+            elif stored.dtype.kind in "fi":
                 numbers = [float(text.replace("NA", "nan")) for text in served]
                 np.testing.assert_array_equal(numbers, stored)
 
@@ -142,12 +144,22 @@ def test_every_spec_is_still_accepted_and_unfinished_work_goes_on(old):
     assert cancelled == queued
 
 
+def test_every_finished_analysis_can_be_rerun(old):
+    for path, outputs in finished(old).items():
+        rerun = old.api.post(f"{path}/rerun", json={}).raise_for_status().json()
+        old.site.worker.drain()
+        again, stored = result_of(old.api, f"/analyses/{rerun['id']}"), outputs["result.json"]
+        old.api.delete(f"/analyses/{rerun['id']}")
+        for key in ("kind", "seed", "delta"):
+            assert again.get(key) == pytest.approx(json.loads(stored).get(key), abs=1e-4)
+
+
 def test_stored_specs_keep_the_defaults_that_they_ran_with(old):
     for row in old.analyses:
         if row["kind"] in ("compare", "model_set", "across_trees", "species_needed", "shift_test"):
             spec, stored = old.get(f"/analyses/{row['id']}").json()["spec"], json.loads(row["spec"])
-            assert spec["challenges"] is False
-            if row["kind"] == "model_set":
+            assert spec.get("challenges", True) is (row["format"] > 1)
+            if row["kind"] == "model_set" and row["format"] == 1:
                 assert spec["strategy"] == stored.get("strategy", "ladder")
 
 
@@ -164,7 +176,8 @@ def test_a_rerun_keeps_its_own_reading_options_and_follows_the_data_sets(old):
         old.api.patch(dataset, json={"reading": before})
         assert rerun["spec"]["thin"] == thin
     sample = old.get(f"/analyses/{by_kind['across_trees']['id']}").json()
-    assert sample["spec"]["burn_in"] == 0  # so that more replicates use the same trees
+    if by_kind["across_trees"]["format"] == 1:
+        assert sample["spec"]["burn_in"] == 0  # so that more replicates use the same trees
 
 
 @pytest.mark.parametrize("methods", [["BAMM", "medusa"], ["medusa"]])
