@@ -31,8 +31,8 @@ def history_sentences(model: str, history: History) -> list[str]:
         else "the root's state is uncertain. The likeliest is"
     )
     sentences = [
-        f"Under {model}, {lead} '{state}', with a probability of {percent(root[state])}. One "
-        f"state has at least {_SURE:.0%} at {sure:,} of the {counted(len(ancestors), 'ancestor')}."
+        f"Under {model}, {lead} '{state}', with a probability of {percent(root[state])}. The "
+        f"state is at least {_SURE:.0%} certain at {sure:,} of the {counted(len(ancestors), 'ancestor')}."
     ]
     if history.arbitrary_root:
         sentences = [

@@ -90,6 +90,7 @@ def _take_run(
     merges: Ints, work: Work, y: Floats, rows: Rows, r: int, start: int, keep: bool, way: int
 ) -> None:
     """Sum the squares of a run's contrasts. With `keep`, leave those in `work.contrasts` too."""
+    # Here and below, r - r stands for a literal 0, for which numba would compile helpers again.
     weights, stack, first_place = work.weights, work.stack, r - r
     # The clade that merged last stays in registers, until one that does not hold it is begun.
     last = merges[max(start - 1, 0), 0]
