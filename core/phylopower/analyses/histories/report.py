@@ -32,7 +32,8 @@ def history_sentences(model: str, history: History) -> list[str]:
     )
     sentences = [
         f"Under {model}, {lead} '{state}', with a probability of {percent(root[state])}. The "
-        f"state is at least {_SURE:.0%} certain at {sure:,} of the {counted(len(ancestors), 'ancestor')}."
+        f"state is at least {_SURE:.0%} certain at {sure:,} of the "
+        f"{counted(len(ancestors), 'ancestor')}."
     ]
     if history.arbitrary_root:
         sentences = [
