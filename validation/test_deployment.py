@@ -99,7 +99,7 @@ def instructions(word):
 def install_as_the_image_does(folder):
     kept = re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
     (folder / "src").mkdir()
-    subprocess.run(["cp", "-r", *kept, folder / "src"], cwd=ROOT, check=True)
+    subprocess.run(["cp", "-r", "--parents", *kept, folder / "src"], cwd=ROOT, check=True)
     subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
     env = os.environ | {"PATH": f"{folder}/env/bin:{os.environ['PATH']}"}
     for line in instructions("RUN"):
