@@ -99,7 +99,12 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any, lanes: bool = 
     ]
     indices += [context.get_constant(types.intp, 0)] * lanes
     array = context.make_array(kinds[0])(context, builder, values[0])
-    first = cgutils.get_item_pointer(context, builder, kinds[0], array, indices)
+    shape, strides = (cgutils.unpack_tuple(builder, each) for each in (array.shape, array.strides))
+    if lanes:  # a known width turns neighbouring addresses into constant offsets
+        shape[-1] = context.get_constant(types.intp, WIDTH)
+    first = cgutils.get_item_pointer2(
+        context, builder, array.data, shape, strides, kinds[0].layout, indices
+    )
     return builder.bitcast(first, _DOUBLES.as_pointer())
 
 
