@@ -33,7 +33,7 @@ from phylopower.models.diversification.sse.pieces import (
     Pieces,
 )
 from phylopower.numerics.arrays import Floats, Ints
-from phylopower.numerics.kernels import inline_kernel, inner_kernel, lean_kernel
+from phylopower.numerics.kernels import inline_kernel, lean_kernel
 from phylopower.numerics.lanes import (
     WIDTH,
     Lanes,
@@ -137,7 +137,7 @@ def _magnitude(x: Lanes) -> Lanes:
     return if_less(x, 0.0, 0.0 - x, x)
 
 
-@inner_kernel
+@inline_kernel
 def expand(problem: Problem, work: Work, series: Floats, drift: Lanes) -> float:
     """Continue the series of S and of G / exp(drift t) from S. Returns the longest safe segment.
 
@@ -150,26 +150,24 @@ def expand(problem: Problem, work: Work, series: Floats, drift: Lanes) -> float:
     for m in range(ORDER):
         for i in range(k):
             speciation, loss = load(work.rates, (i,)), fill(0.0)
-            for r in range(m + 1):
-                loss = multiply_add(load(series, (m - r, i, 0)), load(series, (r, i, 0)), loss)
-            slope = 0.0 - speciation * loss
-            for j in range(k):
-                slope = multiply_add(load(matrix, (i, j)), load(series, (m, j, 0)), slope)
-            store(series, (m + 1, i, 0), slope * (1 / (m + 1)))
-            speciation *= -2.0
-            for c in range(1, k, 2):  # two columns share each load of S
-                one = two = fill(0.0)
+            for c in range(1, k, 2):  # summing `loss` again costs less than loading S again
+                loss = one = two = fill(0.0)
                 for r in range(m + 1):
                     s = load(series, (m - r, i, 0))
+                    loss = multiply_add(s, load(series, (r, i, 0)), loss)
                     one = multiply_add(s, load(series, (r, i, c)), one)
                     two = multiply_add(s, load(series, (r, i, c + 1)), two)
-                one = one * speciation - drift * load(series, (m, i, c))
-                two = two * speciation - drift * load(series, (m, i, c + 1))
+                one = one * (speciation * -2.0) - drift * load(series, (m, i, c))
+                two = two * (speciation * -2.0) - drift * load(series, (m, i, c + 1))
                 for j in range(k):
                     one = multiply_add(load(matrix, (i, j)), load(series, (m, j, c)), one)
                     two = multiply_add(load(matrix, (i, j)), load(series, (m, j, c + 1)), two)
                 store(series, (m + 1, i, c), one * (1 / (m + 1)))
                 store(series, (m + 1, i, c + 1), two * (1 / (m + 1)))
+            slope = 0.0 - speciation * loss
+            for j in range(k):
+                slope = multiply_add(load(matrix, (i, j)), load(series, (m, j, 0)), slope)
+            store(series, (m + 1, i, 0), slope * (1 / (m + 1)))
     last, survival = fill(0.0), fill(1e-300)
     for i in range(k):
         last += _magnitude(load(series, (ORDER, i, 0)))
@@ -240,10 +238,10 @@ def divide(k: int, triangle: Floats, vectors: Floats, row: int) -> None:
 
 
 @inline_kernel
-def _join(k: int, pieces: Pieces, work: Work, node: int, flow: Floats, slot: int) -> Lanes:
+def _join(k: int, pieces: Pieces, work: Work, node: int, flow: Floats) -> Lanes:
     """Make a node's D from its children's. Returns the power of two by which it was scaled.
 
-    It goes in `slot`: as D itself if the row above has the same age, and otherwise as y.
+    It is kept as D itself if the row above has the same age, and otherwise as y.
     """
     age, links, y, vectors = pieces.age, pieces.links, work.y, work.vectors
     left, right, total = links[node, LEFT], links[node, RIGHT], fill(0.0)
@@ -257,19 +255,44 @@ def _join(k: int, pieces: Pieces, work: Work, node: int, flow: Floats, slot: int
     scale, exponent = normaliser(total)
     store(flow, (k, 0), scale)
     for i in range(k):
-        store(y, (slot, i), load(vectors, (D, i)) * scale)
-    if age[links[node, ABOVE]] != age[node] and k == 2:  # Cramer's rule saves a division
-        g00, g01, d0 = load(flow, (0, 0)), load(flow, (0, 1)), load(y, (slot, 0))
-        g10, g11, d1 = load(flow, (1, 0)), load(flow, (1, 1)), load(y, (slot, 1))
-        scale = 1 / (g00 * g11 - g01 * g10)
-        store(y, (slot, 0), (g11 * d0 - g01 * d1) * scale)
-        store(y, (slot, 1), (g00 * d1 - g10 * d0) * scale)
-    elif age[links[node, ABOVE]] != age[node]:
+        store(y, (node, i), load(vectors, (D, i)) * scale)
+    if age[links[node, ABOVE]] != age[node]:
         for i in range(k):
             for j in range(k):
                 store(work.triangle, (i, j), load(flow, (i, j)))
-        divide(k, work.triangle, y, slot)
-    work.slot[node] = slot
+        divide(k, work.triangle, y, node)
+    work.slot[node] = node
+    return exponent
+
+
+@inline_kernel
+def _join_two(
+    pieces: Pieces, work: Work, node: int, flow: Floats, series: Floats, t: float
+) -> Lanes:
+    """`_join` for two states, whose G fits in registers. That saves a fifth of BiSSE's time."""
+    age, links, y = pieces.age, pieces.links, work.y
+    g00, g01 = _sum(series, 0, 1, t), _sum(series, 0, 2, t)
+    g10, g11 = _sum(series, 1, 1, t), _sum(series, 1, 2, t)
+    d0 = d1 = fill(1.0)
+    for side in (LEFT, RIGHT):
+        child = links[node, side]
+        if child >= 0:
+            y0, y1 = load(y, (work.slot[child], 0)), load(y, (work.slot[child], 1))
+            if age[child] != age[node]:
+                y0, y1 = multiply_add(g01, y1, g00 * y0), multiply_add(g11, y1, g10 * y0)
+                y0, y1 = if_less(y0, 0.0, 0.0, y0), if_less(y1, 0.0, 0.0, y1)
+            d0, d1 = d0 * y0, d1 * y1
+    if links[node, RIGHT] >= 0:
+        d0, d1 = d0 * load(work.rates, (0,)), d1 * load(work.rates, (1,))
+    scale, exponent = normaliser(d0 + d1)
+    store(flow, (2, 0), scale)
+    d0, d1 = d0 * scale, d1 * scale
+    if age[links[node, ABOVE]] != age[node]:  # Cramer's rule
+        scale = 1 / (g00 * g11 - g01 * g10)
+        d0, d1 = (g11 * d0 - g01 * d1) * scale, (g00 * d1 - g10 * d0) * scale
+    store(y, (node, 0), d0)
+    store(y, (node, 1), d1)
+    work.slot[node] = node
     return exponent
 
 
@@ -358,8 +381,12 @@ def evaluate(problem: Problem, work: Work) -> int:
             time, slots_from = 0.0, used  # `time` is summed over lineages
             while node <= top and age[node] <= end:
                 t, flow = age[node] - start, work.flows[node if is_taped else 0]
-                flow_at(k, series, t, fill(1.0), flow)
-                twos += _join(k, pieces, work, node, flow, node)
+                if k > 2 or is_taped:
+                    flow_at(k, series, t, fill(1.0), flow)
+                if k > 2:
+                    twos += _join(k, pieces, work, node, flow)
+                else:
+                    twos += _join_two(pieces, work, node, flow, series, t)
                 ended = (links[node, LEFT] >= first) + (links[node, RIGHT] >= first) - (node < top)
                 live[n_live], time = node, time + ended * t
                 node, n_live, lineages = node + 1, n_live + 1, lineages - ended
