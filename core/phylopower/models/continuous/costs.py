@@ -8,8 +8,8 @@ from phylopower.engine.stages import TASK_SECONDS
 from phylopower.models.continuous.model import GaussianModel
 
 # Seconds for each tip:
-_NODE = 3.3e-8  # to prune at sixteen parameter values
-_REPLAY = 1.2e-8  # to fit one parameter to a data set, with the pruning shared
+_NODE = 2.7e-8  # to prune at sixteen parameter values
+_REPLAY = 1e-8  # to fit one parameter to a data set, with the pruning shared
 _SIMULATION = 4e-9
 
 _SET_UP = 4e-4

@@ -13,7 +13,7 @@ from phylopower.models.discrete.starts import (
 
 _SET_UP, _SET_UP_A_TIP = 5e-4, 1e-7
 # Seconds for each tip, in one lane's pass:
-_TWO_STATES = 1.4e-9
+_TWO_STATES = 1.1e-9
 _STATE = 6e-10  # for each state and four more, with a closed form
 _CELL = 6e-10  # for each cell of a matrix, with tables
 _PRODUCTS = 10  # the table's, as a number of tips for each state

@@ -103,16 +103,16 @@ class Bisse(TraitMethod[BisseOptions, BisseResult]):
         """
         sampling = float(np.mean(self.options.sampling or load.sampling))
         turnover = min(load.turnover * load.sampling / sampling, constraints.MOST_TURNOVER)
-        at_nodes = 2e-3 + 1e-3 * load.pieces + 3e-5 * load.tips
+        at_nodes = 1.4e-3 + 7e-4 * load.pieces + 2.1e-5 * load.tips
         return at_nodes * (1 - 0.3 * math.log(sampling)), turnover
 
     def seconds(self, load: Workload) -> float:
         at_nodes, turnover = self._passes(load)
-        return at_nodes + 2.3e-4 * turnover * load.pieces
+        return at_nodes + 1.6e-4 * turnover * load.pieces
 
     def _search_seconds(self, load: Workload) -> float:
         at_nodes, turnover = self._passes(load)
-        return 22 * at_nodes + 0.1 * math.sqrt(turnover)
+        return 22 * at_nodes + 0.07 * math.sqrt(turnover)
 
     def _interval_seconds(self, load: Workload) -> float:
         return 0.7 * self.seconds(load)
