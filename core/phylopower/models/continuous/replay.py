@@ -75,10 +75,10 @@ def _add_products(a: Four, b: Four, totals: Four) -> Four:
 
 
 @inline_kernel
-def _merge(weights: Floats, merge: int, z1: Lanes, z2: Lanes, way: int) -> tuple[Lanes, Lanes]:
+def _merge(weights: Floats, merge: int, z1: Lanes, z2: Lanes, level: bool) -> tuple[Lanes, Lanes]:
     """The contrast, and the merged clade's z."""
     w0, w2 = load(weights, (merge, 0)), load(weights, (merge, 2))
-    if way == LEVEL:
+    if level:
         difference = z1 - z2
         return w0 * difference, multiply_add(w2, difference, z2)
     w1, w3 = load(weights, (merge, 1)), load(weights, (merge, 3))
@@ -87,11 +87,13 @@ def _merge(weights: Floats, merge: int, z1: Lanes, z2: Lanes, way: int) -> tuple
 
 @inline_kernel
 def _take_run(
-    merges: Ints, work: Work, y: Floats, rows: Rows, r: int, start: int, keep: bool, way: int
+    layout: Layout, work: Work, y: Floats, rows: Rows, r: int, start: int, keep: bool, way: int
 ) -> None:
     """Sum the squares of a run's contrasts. With `keep`, leave those in `work.contrasts` too."""
     # Here and below, r - r stands for a literal 0, for which numba would compile helpers again.
-    weights, stack, first_place = work.weights, work.stack, r - r
+    merges, weights, stack, first_place = layout.merges, work.weights, work.stack, r - r
+    # A tile must round as its replicates would alone, or the size of a task would show in a result.
+    level = layout.is_level if way == TILED else way == LEVEL
     # The clade that merged last stays in registers, until one that does not hold it is begun.
     last = merges[max(start - 1, 0), 0]
     z, squares = _load_four(stack, last, r), _load_four(work.sums, first_place, r)
@@ -106,10 +108,10 @@ def _take_run(
                 _store_four(stack, last, r, z)
                 z = _tips(y, rows, first, way)
             z1, z2 = z, _tips(y, rows, second, way)
-        a = _merge(weights, merge, z1[0], z2[0], way)
-        b = _merge(weights, merge, z1[1], z2[1], way)
-        c = _merge(weights, merge, z1[2], z2[2], way)
-        d = _merge(weights, merge, z1[3], z2[3], way)
+        a = _merge(weights, merge, z1[0], z2[0], level)
+        b = _merge(weights, merge, z1[1], z2[1], level)
+        c = _merge(weights, merge, z1[2], z2[2], level)
+        d = _merge(weights, merge, z1[3], z2[3], level)
         contrasts, z, last = (a[0], b[0], c[0], d[0]), (a[1], b[1], c[1], d[1]), slot
         squares = _add_products(contrasts, contrasts, squares)
         if keep:
@@ -145,11 +147,11 @@ def replay(layout: Layout, work: Work, y: Floats, count: int, way: int) -> None:
             four = rows[r], rows[r + 1], rows[r + 2], rows[r + 3]
             # Constant arguments give each case a loop of its own, without branches.
             if way == LEVEL:
-                _take_run(merges, work, y, four, r, start, keep, LEVEL)
+                _take_run(layout, work, y, four, r, start, keep, LEVEL)
             elif way == GENERAL:
-                _take_run(merges, work, y, four, r, start, keep, GENERAL)
+                _take_run(layout, work, y, four, r, start, keep, GENERAL)
             else:
-                _take_run(merges, work, y, four, r, start, keep, TILED)
+                _take_run(layout, work, y, four, r, start, keep, TILED)
             if keep:
                 _project(work, r, start)
     for r in range(padded):

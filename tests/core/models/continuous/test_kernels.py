@@ -140,6 +140,18 @@ def test_a_fit_does_not_depend_on_its_batch(name):
         assert np.array_equal(alone.values[0], together.values[row])
 
 
+@pytest.mark.parametrize("tree", TREES)
+@pytest.mark.parametrize("name", ["OU", "OU painted", "lambda"])
+def test_a_held_value_gives_the_same_fit_alone_as_among_others(tree, name):
+    fitter, _, _, data = set_up(tree, name, count=20)
+    block, values = fitter.block(data), np.linspace(0.1, 0.9, 5)
+    together = fitter.profile(np.zeros(5, int), values, block)
+    for at, value in enumerate(values):
+        alone = fitter.profile(np.zeros(1, int), np.array([value]), block)
+        assert np.array_equal(alone.log_likelihood[0], together.log_likelihood[at])
+        assert np.array_equal(alone.values[0], together.values[at])
+
+
 def test_many_rates_are_fitted_from_scattered_starts():
     tree, spec = cases.painted(cases.yule(120), 9), {"model": "BM", **cases.PAINTED}
     fitter, oracle = cases.model_of(spec, tree).fitter(), Dense(tree, spec)
