@@ -273,6 +273,11 @@ def _join_two(
     age, links, y = pieces.age, pieces.links, work.y
     g00, g01 = _sum(series, 0, 1, t), _sum(series, 0, 2, t)
     g10, g11 = _sum(series, 1, 1, t), _sum(series, 1, 2, t)
+    if len(work.tape.times):  # only the gradient reads G again
+        store(flow, (0, 0), g00)
+        store(flow, (0, 1), g01)
+        store(flow, (1, 0), g10)
+        store(flow, (1, 1), g11)
     d0 = d1 = fill(1.0)
     for side in (LEFT, RIGHT):
         child = links[node, side]
@@ -381,9 +386,8 @@ def evaluate(problem: Problem, work: Work) -> int:
             time, slots_from = 0.0, used  # `time` is summed over lineages
             while node <= top and age[node] <= end:
                 t, flow = age[node] - start, work.flows[node if is_taped else 0]
-                if k > 2 or is_taped:
-                    flow_at(k, series, t, fill(1.0), flow)
                 if k > 2:
+                    flow_at(k, series, t, fill(1.0), flow)
                     twos += _join(k, pieces, work, node, flow)
                 else:
                     twos += _join_two(pieces, work, node, flow, series, t)
